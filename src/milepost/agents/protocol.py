@@ -33,6 +33,8 @@ class Request:
     """End the session after this many seconds without output."""
     model: str | None = None
     effort: str | None = None
+    max_output: int | None = None
+    """The most tokens in one reply of the model, its thinking included."""
     base_url: str | None = None
     offline: bool = False
     budget_usd: float | None = None

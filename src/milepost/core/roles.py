@@ -20,6 +20,7 @@ FaultKind = Literal[
     "overload",  # a rate limit, server error or lost connection that should pass soon
     "quota",  # a usage limit that lasts until a reset
     "overflow",  # the prompt does not fit the model's context
+    "refusal",  # the model or its provider declined the prompt, and would do so again
     "budget",  # stopped at `Request.budget_usd`
     "denied",  # was refused a permission, and gave no reply
 ]

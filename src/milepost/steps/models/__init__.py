@@ -1,19 +1,36 @@
 """Model APIs behind one small interface. The vendors' SDKs load only when a model is called."""
 
 from milepost.steps.models.client import ApiModel
-from milepost.steps.models.loading import default_model, load_model
+from milepost.steps.models.families import CacheRules
+from milepost.steps.models.loading import cache_rules, default_model, habits_for, load_model
 from milepost.steps.models.prices import price
-from milepost.steps.models.protocol import Completion, Model, ModelError, Prompt
+from milepost.steps.models.protocol import (
+    Completion,
+    Function,
+    FunctionCall,
+    Habits,
+    Model,
+    ModelError,
+    Prompt,
+    habits_of,
+)
 from milepost.steps.models.providers import KEY_VARIABLES
 
 __all__ = [
     "KEY_VARIABLES",
     "ApiModel",
+    "CacheRules",
     "Completion",
+    "Function",
+    "FunctionCall",
+    "Habits",
     "Model",
     "ModelError",
     "Prompt",
+    "cache_rules",
     "default_model",
+    "habits_for",
+    "habits_of",
     "load_model",
     "price",
 ]

@@ -13,8 +13,9 @@ from milepost.agents.launch import valid
 from milepost.core.roles import FaultKind
 from milepost.core.usage import Usage
 from milepost.steps.models.failures import Failure, diagnose
+from milepost.steps.models.families import family_of
 from milepost.steps.models.prices import price
-from milepost.steps.models.protocol import Completion, Ending, ModelError, Prompt, Tick
+from milepost.steps.models.protocol import Completion, Ending, Habits, ModelError, Prompt, Tick
 from milepost.steps.models.waiting import attend, pause
 from milepost.steps.models.wire import Endpoint, Extras, Piece, ServerError, Wire
 
@@ -28,6 +29,8 @@ class ApiModel:
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self.name = name
+        self.habits = Habits(thinks=family_of(endpoint.model).thinks(endpoint.effort))
+        self.dropped: tuple[str, ...] = ()
         self._endpoint = endpoint
         self._accepted = Extras(endpoint.provider.formats[0])
         self._lock = threading.Lock()

@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 from milepost.core.errors import InputError
 from milepost.steps.models.client import ApiModel
+from milepost.steps.models.families import CacheRules, family_of
+from milepost.steps.models.protocol import Habits
 from milepost.steps.models.providers import KEY_VARIABLES, PROVIDERS, Provider
 from milepost.steps.models.wire import Endpoint
 
@@ -32,13 +34,7 @@ def load_model(
     name = name or default_model(env, base_url)
     if not name:
         raise InputError(NO_MODEL)
-    prefix, _, model = name.partition(":")
-    if prefix not in PROVIDERS or not model.strip():
-        raise InputError(
-            f"The model {name!r} is not PROVIDER:NAME. The providers are {', '.join(PROVIDERS)}; "
-            "for any other compatible server, use --model openai:NAME --base-url URL."
-        )
-    provider = PROVIDERS[prefix]
+    provider, model = _parse(name)
     url = _url(base_url or env.get(provider.url_variable or "") or provider.url)
     key = _key(provider, env)
     if not key and provider.key_variables and url == provider.url:
@@ -64,6 +60,27 @@ def default_model(env: Mapping[str, str], base_url: str | None = None) -> str | 
         if _key_variable(PROVIDERS[prefix], env):
             return f"{prefix}:{PROVIDERS[prefix].default}"
     return None
+
+
+def habits_for(name: str) -> Habits:
+    """Those of `PROVIDER:NAME` at the provider's own URL. It needs no key."""
+    provider, model = _parse(name)
+    return Habits(family_of(model).thinks(None), calls_functions=bool(provider.key_variables))
+
+
+def cache_rules(name: str) -> CacheRules:
+    """Those of `PROVIDER:NAME` at the provider's own URL. An unknown model gets the defaults."""
+    return family_of(_parse(name)[1]).cache
+
+
+def _parse(name: str) -> tuple[Provider, str]:
+    prefix, _, model = name.partition(":")
+    if prefix not in PROVIDERS or not model.strip():
+        raise InputError(
+            f"The model {name!r} is not PROVIDER:NAME. The providers are {', '.join(PROVIDERS)}; "
+            "for any other compatible server, use --model openai:NAME --base-url URL."
+        )
+    return PROVIDERS[prefix], model
 
 
 def _key_variable(provider: Provider, env: Mapping[str, str]) -> str | None:
