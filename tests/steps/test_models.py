@@ -95,10 +95,8 @@ def test_keys_come_only_from_the_given_environment(serve, name, monkeypatch):
     ("name", "step", "ending"),
     [
         ("openai:m", {"text": '{"pa', "stop": "length"}, "cut"),
-        ("openai:m", {"text": "", "stop": "content_filter"}, "refused"),
         ("openai:m", {"text": ""}, "complete"),
         ("anthropic:m", {"text": '{"pa', "stop": "max_tokens"}, "cut"),
-        ("anthropic:m", {"text": "", "stop": "refusal"}, "refused"),
         ("anthropic:m", {"text": ""}, "complete"),
     ],
 )

@@ -7,14 +7,14 @@ import sys
 import pytest
 
 from milepost.core.errors import InputError
-from milepost.steps.models import KEY_VARIABLES, load_model
+from milepost.steps.models import DEFAULT_KEYS, KEY_VARIABLES, load_model
 from tests.support.model_server import ModelServer
 
 KEY = "dummy-key-0123456789"
 LOCAL = "http://127.0.0.1:1/v1"
 
 
-@pytest.mark.parametrize("variable", KEY_VARIABLES)
+@pytest.mark.parametrize("variable", DEFAULT_KEYS)
 def test_each_key_has_a_default_model_with_a_known_price(variable):
     model = load_model(None, None, {variable: KEY})
     assert model.name.startswith(variable.split("_")[0].lower().replace("google", "gemini") + ":")
@@ -34,6 +34,8 @@ def test_with_several_keys_a_base_url_gets_the_openai_one():
         ("sonnet", None, {}, "not PROVIDER:NAME"),
         ("openai:", LOCAL, {}, "not PROVIDER:NAME"),
         ("deepseek:m", None, {"OPENAI_API_KEY": KEY}, "Set DEEPSEEK_API_KEY"),
+        (None, None, {"AZURE_OPENAI_API_KEY": KEY}, "has no model"),
+        ("azure:m", None, {"AZURE_OPENAI_API_KEY": KEY}, "Set AZURE_OPENAI_ENDPOINT"),
         ("openai:m", "localhost:8080", {}, "not an HTTP URL"),
         ("openai:m", "http://localhost:port", {}, "not an HTTP URL"),
         ("openai:m", LOCAL, {"OPENAI_API_KEY": f"{KEY}\nmore"}, "OPENAI_API_KEY holds a character"),

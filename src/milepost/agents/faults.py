@@ -10,6 +10,11 @@ MESSAGE_LIMIT = 2000
 # Words outrank the status, since 400 and 429 each stand for several of these: an empty account is a 429 at
 # OpenAI and a 400 at Anthropic. The first match decides.
 _WORDINGS: list[tuple[FaultKind, str]] = [
+    (
+        "refusal",
+        r"\b(content_filter|cyber_policy|bio_policy|\w+_policy_violation)\b|content management policy"
+        r"|violat\w+ our usage polic|(input|prompt|content|request) was flagged",
+    ),
     # Gemini words its rate limits as OpenAI words an empty account.
     ("quota", r"quotaId\W+\w*PerDay"),
     ("overload", r"retry in [\d.]+m?s|retryDelay|gemini-api/docs/rate-limits"),

@@ -2,7 +2,7 @@
 
 from milepost.steps.models.client import ApiModel
 from milepost.steps.models.families import CacheRules
-from milepost.steps.models.loading import cache_rules, default_model, habits_for, load_model
+from milepost.steps.models.loading import DEFAULT_KEYS, cache_rules, default_model, habits_for, load_model
 from milepost.steps.models.prices import price
 from milepost.steps.models.protocol import (
     Completion,
@@ -17,6 +17,7 @@ from milepost.steps.models.protocol import (
 from milepost.steps.models.providers import KEY_VARIABLES
 
 __all__ = [
+    "DEFAULT_KEYS",
     "KEY_VARIABLES",
     "ApiModel",
     "CacheRules",

@@ -1,21 +1,21 @@
-"""OpenAI's Chat Completions, which Gemini, DeepSeek and local servers speak too."""
+"""OpenAI's Chat Completions, which Gemini, DeepSeek, OpenRouter and local servers speak too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
-import openai
 from msgspec import Struct
 
-from milepost.core.usage import Usage
-from milepost.steps.models.protocol import Ending, Prompt
-from milepost.steps.models.providers import PROVIDERS, Format
+from milepost.steps.models.breakpoints import blocks, cache_options
+from milepost.steps.models.openai_sdk import InputDetails, OpenAiWire, counted
+from milepost.steps.models.protocol import Ending, Function, Prompt
 from milepost.steps.models.wire import (
-    Endpoint,
-    Extras,
+    CallPiece,
+    Parameters,
     Piece,
     ServerError,
-    encoded,
+    data_url,
     events,
     given,
     plain_reply,
@@ -24,30 +24,50 @@ from milepost.steps.models.wire import (
 
 ENDINGS: dict[str, Ending] = {"length": "cut", "content_filter": "refused"}
 FAILURES = ("error", "insufficient_system_resource")
+_AS_THEY_ARE = (
+    *("temperature", "max_tokens", "max_completion_tokens", "stream_options"),
+    *("tool_choice", "parallel_tool_calls", "prompt_cache_key"),
+)
 
 
-class _Details(Struct):
-    cached_tokens: int | None = None
-    cache_write_tokens: int | None = None
+class _CostDetails(Struct):
+    upstream_inference_cost: float | None = None
 
 
 class _Counts(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
-    prompt_tokens_details: _Details | None = None
+    prompt_tokens_details: InputDetails | None = None
     prompt_cache_hit_tokens: int | None = None
+    cost: Any = None
+    """OpenRouter's is a number. Other servers have other things here."""
+    cost_details: _CostDetails | None = None
+    is_byok: bool | None = None
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _Call(Struct):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
 
 
 class _Message(Struct):
     content: str | None = None
     refusal: str | None = None
+    tool_calls: list[_Call] | None = None
 
 
 class _Choice(Struct):
     delta: _Message | None = None
     message: _Message | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None
 
 
 class _Chunk(Struct):
@@ -55,71 +75,80 @@ class _Chunk(Struct):
     usage: _Counts | None = None
 
 
-class Chat:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        self._at_openai = endpoint.url == PROVIDERS["openai"].url
-        # Given no key, the SDK would take one from this process's environment.
-        self._client = openai.OpenAI(
-            api_key=endpoint.key or "none", base_url=endpoint.url, timeout=endpoint.silence, max_retries=0
-        )
-
-    def send(self, prompt: Prompt, extras: Extras) -> Iterator[Piece]:
+class Chat(OpenAiWire):
+    def send(self, prompt: Prompt, parameters: Parameters) -> Iterator[Piece]:
         with self._client.chat.completions.create(
             model=self._endpoint.model,
-            messages=_messages(prompt),
+            messages=_messages(prompt, parameters),
             stream=True,
-            extra_headers=self._headers(),
-            extra_body=self._options(prompt, extras),
+            extra_headers=self._headers,
+            extra_body=_options(parameters),
         ) as stream:
             if streamed(stream):
-                for chunk in events(stream, _Chunk):
-                    yield _piece(chunk)
+                yield from _pieces(events(stream, _Chunk))
             else:
-                piece = _piece(plain_reply(stream, _Chunk))
+                [piece] = _pieces([plain_reply(stream, _Chunk)])
                 yield replace(piece, ending=piece.ending or "complete")
 
-    def _headers(self) -> dict[str, str | openai.Omit]:
-        key, omit = self._endpoint.key, openai.Omit()
-        account = {} if self._at_openai else {"OpenAI-Organization": omit, "OpenAI-Project": omit}
-        return {"Authorization": f"Bearer {key}" if key else omit, **account}
 
-    def _options(self, prompt: Prompt, extras: Extras) -> dict[str, object]:
-        # OpenAI's reasoning models refuse the older name, and several other servers ignore the newer.
-        limit = "max_completion_tokens" if self._at_openai else "max_tokens"
-        return given(
-            temperature=self._endpoint.temperature,
-            reasoning_effort=self._endpoint.effort,
-            response_format=_response_format(prompt, extras.format),
-            stream_options={"include_usage": True} if extras.streamed_usage else None,
-            **{limit: self._endpoint.max_output},
-        )
-
-
-def _messages(prompt: Prompt) -> list[Any]:
-    """These servers cache a repeated prefix unasked, so coming first is the fixed part's mark."""
-    content: object = prompt.changing
+def _messages(prompt: Prompt, parameters: Parameters) -> list[Any]:
+    """Where a repeated prefix is cached unasked, the content is plain text, which every server takes."""
+    mark = parameters.get("breakpoints")
+    fixed, changing = blocks(prompt, "text", mark)
     if prompt.image:
-        image = {"url": "data:{};base64,{}".format(*encoded(prompt.image))}
-        content = [{"type": "text", "text": prompt.changing}, {"type": "image_url", "image_url": image}]
-    system = [{"role": "system", "content": prompt.fixed}] if prompt.fixed else []
-    return [*system, {"role": "user", "content": content}]
+        changing.append({"type": "image_url", "image_url": {"url": data_url(prompt.image)}})
+    system = [{"role": "system", "content": fixed if mark else prompt.fixed}] if fixed else []
+    return [*system, {"role": "user", "content": changing if mark or prompt.image else prompt.changing}]
 
 
-def _response_format(prompt: Prompt, kind: Format) -> dict[str, object] | None:
-    if kind == "json_schema":
+def _options(parameters: Parameters) -> dict[str, object]:
+    strict = parameters.get("strict", ())
+    return given(
+        reasoning_effort=parameters.get("effort"),
+        response_format=_response_format(parameters),
+        tools=[_tool(function, function.name in strict) for function in parameters.get("tools", ())] or None,
+        prompt_cache_options=cache_options(parameters.get("breakpoints")),
+        **{name: parameters.get(name) for name in _AS_THEY_ARE},
+    )
+
+
+def _tool(function: Function, strict: bool) -> dict[str, object]:
+    return {"type": "function", "function": given(**vars(function), strict=strict or None)}
+
+
+def _response_format(parameters: Parameters) -> dict[str, object] | None:
+    if schema := parameters.get("json_schema"):
         # OpenAI's strict mode forbids free-form objects. Local servers enforce the schema either way.
-        return {"type": kind, "json_schema": {"name": "reply", "schema": prompt.schema, "strict": False}}
-    return {"type": kind} if kind == "json_object" else None
+        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": False}}
+    return {"type": "json_object"} if "json_object" in parameters else None
 
 
-def _piece(chunk: _Chunk) -> Piece:
-    choice = chunk.choices[0] if chunk.choices else _Choice()
-    message = choice.delta or choice.message or _Message()
-    counted = _counted(chunk.usage or _Counts())
-    if message.refusal:
-        return replace(counted, text=message.refusal, ending="refused")
-    return replace(counted, text=message.content or "", ending=_ending(choice.finish_reason))
+class _Numbering:
+    """Gemini sends whole calls with no index or all with the same, so a name is what begins a call."""
+
+    def __init__(self) -> None:
+        self._numbers = count()
+        self._open: dict[int | None, tuple[str | None, int]] = {}
+
+    def piece(self, call: _Call) -> CallPiece:
+        function, known = call.function or _Function(), self._open.get(call.index)
+        if not known or (function.name and not (call.id and call.id == known[0])):
+            known = self._open[call.index] = call.id, next(self._numbers)
+        return CallPiece(known[1], function.name or "", function.arguments or "")
+
+
+def _pieces(chunks: Iterable[_Chunk]) -> Iterator[Piece]:
+    numbering, explained = _Numbering(), False
+    for chunk in chunks:
+        choice = chunk.choices[0] if chunk.choices else _Choice()
+        message = choice.delta or choice.message or _Message()
+        ending, refusal = "refused" if message.refusal else _ending(choice.finish_reason), message.refusal
+        if ending == "refused" and not (refusal or explained):
+            refusal = choice.native_finish_reason or choice.finish_reason
+        explained = explained or bool(refusal)
+        calls = tuple(map(numbering.piece, message.tool_calls or ()))
+        piece = _counted(chunk.usage or _Counts())
+        yield replace(piece, text=message.content or "", ending=ending, calls=calls, refusal=refusal or "")
 
 
 def _ending(reason: str | None) -> Ending | None:
@@ -132,9 +161,15 @@ def _ending(reason: str | None) -> Ending | None:
 def _counted(counts: _Counts) -> Piece:
     if not counts.prompt_tokens or counts.completion_tokens is None:  # A server that does not count sends 0.
         return Piece()
-    details = counts.prompt_tokens_details or _Details()
-    cached = min(details.cached_tokens or counts.prompt_cache_hit_tokens or 0, counts.prompt_tokens)
+    details = counts.prompt_tokens_details or InputDetails(counts.prompt_cache_hit_tokens)
     # Gemini bills thinking as output, but counts it only in the total.
     output = max(counts.completion_tokens, (counts.total_tokens or 0) - counts.prompt_tokens)
-    usage = Usage(counts.prompt_tokens - cached, cached, output)
-    return Piece(usage=usage, cache_writes=details.cache_write_tokens or 0)
+    return counted(counts.prompt_tokens, details, output, _cost(counts))
+
+
+def _cost(counts: _Counts) -> float | None:
+    if not isinstance(counts.cost, int | float):
+        return None
+    # With the person's own key for the model's maker, OpenRouter's cost is only its fee.
+    upstream = counts.cost_details.upstream_inference_cost if counts.is_byok and counts.cost_details else None
+    return counts.cost + (upstream or 0.0)

@@ -8,14 +8,22 @@ from email.utils import mktime_tz, parsedate_tz
 
 from milepost.agents.faults import kind_of
 from milepost.core.roles import FaultKind
-from milepost.steps.models.wire import ServerError
+from milepost.steps.models.wire import Endpoint, ServerError
 
 LONGEST_WAIT = 60.0
 """A server that asks for a longer wait has a quota, and waiting for that is the run's business."""
 
-FORMAT_WORDING = r"response_format|json_schema|json_object|grammar"
 TIMEOUTS = {"TimeoutError", "APITimeoutError", "TimeoutException"}
 LOST = {"APIConnectionError", "TransportError", "APIError", ServerError.__name__}
+
+_LONGER_CONTEXT = "Start Ollama with a longer context: OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
+# Errors that only another setting cures.
+_SETTINGS = {
+    r"scheme for proxy|proxy protocol": "A proxy variable such as ALL_PROXY must start with "
+    "http://, https://, socks5:// or socks5h://.",
+    r"max_(output_|completion_)?tokens": "Give --max-output a number that this model allows.",
+    r"effort": "Give --effort a level that this model has.",
+}
 
 
 @dataclass(frozen=True)
@@ -25,13 +33,6 @@ class Failure:
     status: int | None = None
     wait: float | None = None
     """The seconds that the server asked us to wait."""
-
-    @property
-    def may_blame_extras(self) -> bool:
-        # llama-cpp-python refuses a schema with a 500.
-        if self.status == 500:
-            return re.search(FORMAT_WORDING, self.text) is not None
-        return self.kind == "crash" and self.status in (400, 422)
 
 
 def diagnose(error: Exception) -> Failure:
@@ -43,6 +44,23 @@ def diagnose(error: Exception) -> Failure:
     if kind == "overload" and wait is not None and wait > LONGEST_WAIT:
         kind = "quota"
     return Failure(kind, text, status, wait)
+
+
+def remedy(failure: Failure, endpoint: Endpoint) -> tuple[FaultKind, str]:
+    """The kind of fault to report, and what the person can do about it."""
+    kind = failure.kind
+    if kind == "overflow" and endpoint.provider.cuts_prompts:
+        return "setup", _LONGER_CONTEXT
+    for wording, advice in _SETTINGS.items() if kind == "crash" else ():
+        if re.search(wording, failure.text, re.IGNORECASE):
+            return "setup", advice
+    if kind == "login" and endpoint.key_variables:
+        return kind, f"Check the key in {' or '.join(endpoint.key_variables)}."
+    if failure.status == 404:
+        return kind, "Check the model's name, and the base URL, which for most servers ends in /v1."
+    if failure.status is None and kind in ("overload", "timeout", "crash"):
+        return kind, "Check the base URL, any proxy, and that the server is running."
+    return kind, ""
 
 
 def _text(error: Exception, status: int | None) -> str:

@@ -23,11 +23,11 @@ class CacheRules:
 class Family:
     thinking: Literal["never", "with effort", "by default"] = "never"
     rejects: tuple[str, ...] = ()
-    """Parameters that it never takes."""
+    """Parameters that it never takes. `tool_choice` is the demand for a call."""
     rejects_thinking: tuple[str, ...] = ()
     """Those that it does not take while it thinks."""
-    max_output: int | None = None
-    """The limit to send when none is given, where the API has no default or too low a one."""
+    max_output: int = 16_000
+    """For an API that has no limit of its own. Thinking counts towards it."""
     takes_images: bool = True
     mark: Mark | None = None
     """The field that makes a block of the prompt a cache breakpoint."""

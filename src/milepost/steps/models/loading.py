@@ -1,17 +1,19 @@
 """From `PROVIDER:NAME` and an environment to a model."""
 
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from milepost.core.errors import InputError
 from milepost.steps.models.client import ApiModel
 from milepost.steps.models.families import CacheRules, family_of
 from milepost.steps.models.protocol import Habits
-from milepost.steps.models.providers import KEY_VARIABLES, PROVIDERS, Provider
+from milepost.steps.models.providers import PROVIDERS, Provider, provider_at
 from milepost.steps.models.wire import Endpoint
 
+DEFAULT_KEYS = tuple(variable for own in PROVIDERS.values() if own.default for variable in own.key_variables)
+"""With one of these set, no model need be named."""
 NO_MODEL = (
-    f"The built-in agent has no model. Set one of {', '.join(KEY_VARIABLES)}, "
+    f"The built-in agent has no model. Set one of {', '.join(DEFAULT_KEYS)}, "
     "or name a local server with --model openai:NAME --base-url URL."
 )
 
@@ -34,16 +36,25 @@ def load_model(
     name = name or default_model(env, base_url)
     if not name:
         raise InputError(NO_MODEL)
-    provider, model = _parse(name)
-    url = _url(base_url or env.get(provider.url_variable or "") or provider.url)
-    key = _key(provider, env)
-    if not key and provider.key_variables and url == provider.url:
-        raise InputError(f"The model {name} needs a key. Set {' or '.join(provider.key_variables)}.")
+    if max_output is not None and max_output < 1:
+        raise InputError(f"The output limit is {max_output}. Give a number of tokens above 0.")
+    named, model = _parse(name)
+    address = base_url or env.get(named.url_variable or "") or named.url
+    if not address:
+        raise InputError(f"The model {name} needs its server. Set {named.url_variable}, or give --base-url.")
+    url, key = _url(address), _key(named, env)
+    provider = provider_at(url, named)
+    if not key and named.key_variables and url == named.url:
+        raise InputError(f"The model {name} needs a key. Set {' or '.join(named.key_variables)}.")
+    if provider is PROVIDERS["azure"] and not url.endswith("/v1"):  # Its portal shows the resource's address.
+        url = urljoin(url, "/openai/v1")
     endpoint = Endpoint(
         provider=provider,
+        family=family_of(model),
         model=model,
         url=url,
         key=key,
+        key_variables=named.key_variables,
         temperature=temperature,
         max_output=max_output,
         effort=effort,
@@ -57,7 +68,7 @@ def default_model(env: Mapping[str, str], base_url: str | None = None) -> str | 
     """The default model of the first provider whose key is set."""
     # A server that is named by its URL alone most likely speaks OpenAI's protocol.
     for prefix in ("openai", *PROVIDERS) if base_url else PROVIDERS:
-        if _key_variable(PROVIDERS[prefix], env):
+        if PROVIDERS[prefix].default and _key_variable(PROVIDERS[prefix], env):
             return f"{prefix}:{PROVIDERS[prefix].default}"
     return None
 
@@ -65,7 +76,7 @@ def default_model(env: Mapping[str, str], base_url: str | None = None) -> str | 
 def habits_for(name: str) -> Habits:
     """Those of `PROVIDER:NAME` at the provider's own URL. It needs no key."""
     provider, model = _parse(name)
-    return Habits(family_of(model).thinks(None), calls_functions=bool(provider.key_variables))
+    return Habits(family_of(model).thinks(None), provider.calls_functions)
 
 
 def cache_rules(name: str) -> CacheRules:

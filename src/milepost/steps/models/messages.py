@@ -1,16 +1,28 @@
 """Anthropic's Messages."""
 
+import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import anthropic
 from msgspec import Struct, structs
 
 from milepost.core.usage import Usage
+from milepost.steps.models.breakpoints import blocks
 from milepost.steps.models.protocol import Ending, Prompt
-from milepost.steps.models.wire import Endpoint, Extras, Piece, encoded, events, given, plain_reply, streamed
+from milepost.steps.models.wire import (
+    CallPiece,
+    Endpoint,
+    Parameters,
+    Piece,
+    encoded,
+    events,
+    given,
+    plain_reply,
+    streamed,
+)
 
-MAX_OUTPUT = 16_000  # This API has no default.
 ENDINGS: dict[str, Ending] = {
     "max_tokens": "cut",
     "model_context_window_exceeded": "cut",
@@ -25,20 +37,32 @@ class _Counts(Struct, frozen=True):
     output_tokens: int | None = None
 
 
+class _StopDetails(Struct, frozen=True):
+    category: str | None = None
+    explanation: str | None = None
+
+
 class _Part(Struct, frozen=True):
     """A block of content, or a change to one or to the message. Thinking has no `text`."""
 
+    type: str | None = None
     text: str | None = None
+    name: str | None = None
+    input: Any = None
+    partial_json: str | None = None
     stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
 
 
 class _Message(Struct):
     content: list[_Part] | None = None
     stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
     usage: _Counts | None = None
 
 
 class _Event(Struct):
+    index: int = 0
     message: _Message | None = None
     content_block: _Part | None = None
     delta: _Part | None = None
@@ -56,36 +80,55 @@ class Messages:
             max_retries=0,
         )
 
-    def send(self, prompt: Prompt, extras: Extras) -> Iterator[Piece]:
+    def send(self, prompt: Prompt, parameters: Parameters) -> Iterator[Piece]:
         endpoint, omit = self._endpoint, anthropic.Omit()
-        system = [{"type": "text", "text": prompt.fixed, "cache_control": {"type": "ephemeral"}}]
+        fixed, changing = blocks(prompt, "text", parameters.get("breakpoints"))
+        content: list[Any] = [*changing, *map(_image, filter(None, [prompt.image]))]
         with self._client.messages.create(
             model=endpoint.model,
-            max_tokens=endpoint.max_output or MAX_OUTPUT,
-            messages=[{"role": "user", "content": _content(prompt)}],
+            max_tokens=endpoint.max_output or endpoint.family.max_output,
+            messages=[{"role": "user", "content": content}],
             stream=True,
             extra_headers={"X-Api-Key": endpoint.key or omit, "Authorization": omit},
             extra_body=given(
-                system=system if prompt.fixed else None,
-                temperature=endpoint.temperature,
-                output_config={"effort": endpoint.effort} if endpoint.effort else None,
+                system=fixed or None,
+                temperature=parameters.get("temperature"),
+                output_config={"effort": parameters["effort"]} if "effort" in parameters else None,
+                **_tools(parameters),
             ),
         ) as stream:
             if streamed(stream):
                 yield from _pieces(events(stream, _Event))
             else:
                 message = plain_reply(stream, _Message)
-                text = "".join(part.text or "" for part in message.content or [])
-                yield _piece(text, message.stop_reason or "end_turn", message.usage or _Counts())
+                yield from (_content(number, part) for number, part in enumerate(message.content or ()))
+                yield _end(
+                    message.stop_reason or "end_turn", message.stop_details, message.usage or _Counts()
+                )
 
 
-def _content(prompt: Prompt) -> list[Any]:
-    text = {"type": "text", "text": prompt.changing}
-    if not prompt.image:
-        return [text]
-    kind, data = encoded(prompt.image)
-    source = {"type": "base64", "media_type": kind, "data": data}
-    return [text, {"type": "image", "source": source}]
+def _image(image: bytes) -> dict[str, object]:
+    kind, data = encoded(image)
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
+
+
+def _tools(parameters: Parameters) -> dict[str, object]:
+    tools = [
+        given(
+            name=function.name,
+            description=function.description,
+            input_schema=function.parameters,
+            strict=function.name in parameters.get("strict", ()) or None,
+            # Otherwise a long argument is held back until it is whole, which looks like a stall.
+            eager_input_streaming=parameters.get("eager_input_streaming"),
+        )
+        for function in parameters.get("tools", ())
+    ]
+    choice = given(
+        type="any" if "tool_choice" in parameters else "auto",
+        disable_parallel_tool_use="parallel_tool_calls" in parameters or None,
+    )
+    return {"tools": tools, "tool_choice": choice} if tools else {}
 
 
 def _pieces(stream: Iterator[_Event]) -> Iterator[Piece]:
@@ -95,15 +138,26 @@ def _pieces(stream: Iterator[_Event]) -> Iterator[Piece]:
         if latest := event.message.usage if event.message else event.usage:
             counts = structs.replace(counts, **given(**structs.asdict(latest)))
         part = event.delta or event.content_block or _Part()
-        yield _piece(part.text or "", part.stop_reason, counts)
+        yield (
+            _end(part.stop_reason, part.stop_details, counts)
+            if part.stop_reason
+            else _content(event.index, part)
+        )
 
 
-def _piece(text: str, stop_reason: str | None, counts: _Counts) -> Piece:
-    if not stop_reason:
-        return Piece(text)
-    ending = ENDINGS.get(stop_reason, "complete")
+def _content(number: int, part: _Part) -> Piece:
+    if part.type not in ("tool_use", "input_json_delta"):
+        return Piece(part.text or "")
+    # In a stream, a call begins with an empty input.
+    arguments = json.dumps(part.input) if part.input else part.partial_json or ""
+    return Piece(calls=(CallPiece(number, part.name or "", arguments),))
+
+
+def _end(stop_reason: str, details: _StopDetails | None, counts: _Counts) -> Piece:
+    refusal = ": ".join(filter(None, structs.astuple(details or _StopDetails())))
+    piece = Piece(ending=ENDINGS.get(stop_reason, "complete"), refusal=refusal)
     if counts.input_tokens is None or counts.output_tokens is None:
-        return Piece(text, ending)
+        return piece
     writes = counts.cache_creation_input_tokens or 0
     usage = Usage(counts.input_tokens + writes, counts.cache_read_input_tokens or 0, counts.output_tokens)
-    return Piece(text, ending, usage, writes)
+    return replace(piece, usage=usage, cache_writes=writes)

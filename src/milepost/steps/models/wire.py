@@ -1,8 +1,8 @@
-"""What the two protocols share: the settings of a call, and a reply that arrives in pieces."""
+"""What the APIs share: where a call goes, and a reply that arrives in pieces."""
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -10,18 +10,23 @@ import msgspec
 
 from milepost.core.images import media_type
 from milepost.core.usage import Usage
+from milepost.steps.models.families import Family
 from milepost.steps.models.protocol import Ending, Prompt
-from milepost.steps.models.providers import Format, Provider
+from milepost.steps.models.providers import Provider
 
 T = TypeVar("T")
+Parameters = Mapping[str, Any]
+"""The optional parts of one request, by the names in `parameters.py`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
     provider: Provider
+    family: Family
     model: str
     url: str
     key: str | None = field(repr=False)
+    key_variables: tuple[str, ...]
     temperature: float | None
     max_output: int | None
     effort: str | None
@@ -30,11 +35,11 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class Extras:
-    """The parts of a request that some servers refuse, and that we can do without."""
-
-    format: Format
-    streamed_usage: bool = True
+class CallPiece:
+    number: int
+    """The pieces of one call share it."""
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,13 @@ class Piece:
     """The total so far."""
     cache_writes: int = 0
     """The part of the input that is billed at the price for writing to the cache."""
+    calls: tuple[CallPiece, ...] = ()
+    refusal: str = ""
+    """More of the explanation, if the reply is refused."""
 
 
 class Wire(Protocol):
-    def send(self, prompt: Prompt, extras: Extras) -> Iterator[Piece]:
+    def send(self, prompt: Prompt, parameters: Parameters) -> Iterator[Piece]:
         """Make one request, with no retry. The SDK's errors pass through."""
 
 
@@ -77,6 +85,10 @@ def events(stream: Any, shape: type[T]) -> Iterator[T]:
 def encoded(image: bytes) -> tuple[str, str]:
     """Its media type, and its data in base64."""
     return media_type(image) or "image/png", base64.b64encode(image).decode()
+
+
+def data_url(image: bytes) -> str:
+    return "data:{};base64,{}".format(*encoded(image))
 
 
 def given(**values: object) -> dict[str, object]:
