@@ -94,6 +94,33 @@ def test_a_selector_routes_or_skips_and_the_entry_keeps_its_choice(project, stat
     assert routed["runbook_stack"][0]["selector_value"] == "risky"
 
 
+def test_a_runbook_of_one_node_can_skip_its_call_and_be_resumed(project, statem, put):
+    put("route.json", {"kind": "plain"})
+    spec = put("s.json", {"nodes": {"a": {"in_hook": [CHOICE | {"default": "skip"}, TRACE]}}, "edges": []})
+    assert place(statem("start", spec, "--run-id", "one")) == ("s", "a", 0)
+    put("route.json", {"kind": "risky"})
+    assert place(statem("start", spec, "--run-id", "one")) == ("s", "a", 0)
+    assert project.read("trace").count("in_hook") == 2
+    assert project.json("status")["status"] == "stopped"
+    assert place(statem("start", spec, "--run-id", "two")) == ("review", "look", 1)
+    statem("goto", "done")
+    assert place(statem("return")) == ("s", "a", 0)
+    assert project.json("status")["status"] == "done"
+
+
+def test_edits_during_a_call_neither_block_it_nor_take_effect(project, statem, start, put):
+    start(in_hook=CALL)
+    put(
+        "child.json", {"nodes": {"look": {"before_transfer": {"run": "false"}, "next": "done"}, "done": None}}
+    )
+    put("s.json", {"nodes": {"other": None}})
+    assert place(statem("cur")) == ("review", "look", 1)
+    statem("start", "s.json")
+    assert "child.json has changed" in statem.stderr and "s.json has changed" in statem.stderr
+    statem("goto", "done")
+    assert place(statem("return")) == ("s", "a", 0)
+
+
 def test_a_selector_that_cannot_be_read_blocks_the_move(project, statem, start):
     start(before_transfer=CHOICE)
     for text, cause in ((None, "is not a file"), ("{", "as JSON"), ("{}", "has no kind")):

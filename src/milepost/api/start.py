@@ -28,10 +28,10 @@ from milepost.core.errors import InputError, RefusedError
 from milepost.core.limits import Limits
 from milepost.core.options import Options
 from milepost.core.parameters import values_of
-from milepost.core.runbook import all_checks, needs_reproduction
+from milepost.core.runbook import all_checks, call_in, needs_reproduction
 from milepost.core.settings import Lent, Settings
 from milepost.driven.plan_file import pinning
-from milepost.moves.engine import enter
+from milepost.moves.engine import STARTS_FINAL, enter
 from milepost.moves.mover import Mover
 from milepost.store import heads, locks, places
 from milepost.store.blobs import Blobs
@@ -97,7 +97,7 @@ class Setup(NamedTuple):
     def _pinning(self, blobs: Blobs) -> list[e.Event]:
         if (loaded := self.loaded) is None:
             return []
-        pinned = e.Pinned(loaded.runbook, str(loaded.path), blobs.put(loaded.text.encode()))
+        pinned = loaded.pinning(blobs)
         return [pinned, *map(e.Warned, loaded.warnings)]
 
 
@@ -246,8 +246,9 @@ def begin(
         rest += [e.Attached(session)] if session else []
         if not settings.check and needs_reproduction(all_checks(loaded.runbook)):
             rest.append(e.Warned(_NO_CHECKS))
-        if loaded.runbook.states[loaded.runbook.start].final:
-            rest.append(e.Ended("blocked", "The runbook starts in a final state, so it checks nothing."))
+        first = loaded.runbook.states[loaded.runbook.start]
+        if first.final and not call_in(first.on_enter):  # Its child comes first.
+            rest.append(e.Ended("blocked", STARTS_FINAL))
         with setup.create_journal(folder, *rest, guided=True) as journal:
             if settings.check:
                 Mover(journal).prover.record_surroundings()
