@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from milepost.cli.main import main
+from tests.statem.conftest import events
 
 MISSING = {"path": "ready", "exists": True}
 
@@ -151,6 +152,17 @@ def test_history_keeps_the_dynamic_checks_that_each_try_found(statem, start, put
     assert statem("goto", "a")["current_entry_id"] != entry
 
 
+def test_the_checks_of_two_agents_are_kept_apart_and_run_together(project, statem, start, put):
+    entry = start(dynamic_before_transfer={"required": True})["current_entry_id"]
+    folder = statem("dynamic", "path", "--agent-id", "maker", "--agent-role", "executor")
+    assert (folder["current_entry_id"], folder["agent_role"]) == (entry, "executor")
+    for agent, checks in (("maker", [MISSING, {"run": "true"}]), ("reader", [{"run": "touch read"}])):
+        written = statem("dynamic", "write", put("checks.json", checks), "--agent-id", agent)
+        assert (written["checks"], written["path"]) == (len(checks), f"{folder['path']}/checks.{agent}.json")
+    assert len(statem("goto", "b", expect=2)["details"]["results"]) == 3
+    assert statem("cur")["current_entry_id"] == entry and (project.path / "read").exists()
+
+
 def test_a_dynamic_check_of_a_forbidden_type_never_runs(project, statem, start, put):
     start(dynamic_before_transfer={"allow_types": ["manual", "predicate"]})
     error = statem("dynamic", "write", put("checks.json", [{"run": "touch ran"}]), expect=1)["error"]
@@ -204,6 +216,15 @@ def test_an_edited_runbook_takes_effect_once_a_person_adopts_it(project, statem,
     assert main(["adopt", "--yes"]) == 0
     assert main(["statem", "start", "s.json"]) == 0
     assert (project.path / "entered").exists()
+
+
+def test_a_run_stays_in_a_node_that_its_file_has_lost(project, statem, start, put):
+    start(b={"in_hook": {"run": "echo in >> trace"}})
+    statem("goto", "b")
+    put("s.json", {"nodes": {"a": None}})
+    assert statem("start", "s.json")["current"] == "b" and "--fresh" in statem.stderr
+    assert project.read("trace") == "in\n" * 2
+    assert events(statem) == ["start", "goto", "resume", "in_hook"]
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,26 @@ def test_holding_is_bounded_and_a_blocked_move_or_a_new_entry_renews_it(stop, st
     assert holds() == stop_budget.WITHOUT_PROGRESS
 
 
+def test_a_block_that_is_written_into_state_json_renews_nothing(project, stop, statem, start, put):
+    started = start()
+    assert all(stop(again=True) for _ in range(stop_budget.WITHOUT_PROGRESS))
+    file = f".statem/runs/{started['run_id']}/state.json"
+    block = {"event": "goto_blocked", "current_entry_id": started["current_entry_id"]}
+    put(file, json.loads(project.read(file)) | {"history": [block]})
+    assert (stop(again=True), events(statem)) == (None, ["start"])
+
+
+def test_a_run_that_was_started_in_a_terminal_holds_nobody_until_it_is_resumed(
+    stop, statem, start, monkeypatch
+):
+    with monkeypatch.context() as terminal:
+        terminal.delenv("CLAUDE_CODE_SESSION_ID")
+        start()
+    assert stop() is None
+    statem("start", "s.json")
+    assert "State: a" in stop()
+
+
 def test_an_end_that_is_no_stop_state_is_not_done(project, statem, put):
     spec = put("s.json", {"nodes": {"work": {"next": ["done", "escalate"]}, "done": None, "escalate": None}})
     converted = project.json("convert", spec)

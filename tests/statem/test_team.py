@@ -112,6 +112,12 @@ def test_claims_go_by_priority_within_a_shard_and_then_beyond_it(begin, team, re
     assert "--lease-seconds" in refused("claim", "--lease-seconds", "0")
 
 
+def test_a_task_keeps_its_shard_when_others_are_leased(begin, team):
+    begin()
+    claims = [team("claim", "--worker-index", index, "--worker-count", "2") for index in "011"]
+    assert [each["claimed_task"]["task_id"] for each in claims] == ["high", "middle", "low"]
+
+
 def test_a_released_task_can_be_claimed_again(begin, team, refused):
     begin(max_parallel=1)
     team("claim", agent="first")
@@ -244,6 +250,28 @@ def test_a_launcher_can_work_from_the_prompt_and_the_assignments_file(begin, tea
     collected = team("advance", "reducing")
     assert (len(collected["reports"]), collected["counts"]["closed"]) == (3, 3)
     assert team("reduce")["decision"]["coverage"]["failed_tasks"] == ["low"]
+
+
+def test_a_launcher_hands_in_findings_and_timeouts_under_the_built_in_schemas(statem, begin, team, put):
+    inputs = [{"video": "clip", "start_frame": first, "end_frame": first + 49} for first in (0, 50)]
+    schemas = {"task_schema": "video_segment_scan_v1", "result_schema": "takeoff_candidate_v1"}
+    tasks = [{"id": f"part{number}", "input": each} for number, each in enumerate(inputs)]
+    entry = begin(tasks, max_parallel=2, reducer="earliest-candidate", **schemas)["current_entry_id"]
+    found = COVERED | {"status": "terminal", "claims": [{"candidate_frame": 31, "confidence": 0.6}]}
+    late = {"status": "failed", "claims": [], "coverage": {"complete": False}}
+    for slot, result in enumerate((found, late)):
+        who = ("--entry-id", entry, "--agent-id", f"w{slot}", "--agent-role", "scanner")
+        claim = team("claim", *who, "--worker-index", str(slot), "--worker-count", "2")
+        given = json.loads(Path(claim["claimed_task"]["assignment_path"]).read_text())
+        assert given["assignment"]["input"] == inputs[slot] and Path(claim["path"]).is_dir()
+        put("result.json", result | {"summary": "Scanned", "evidence": [{"worker": slot}]})
+        team("submit", given["task_id"], "result.json", *who)
+        assert not statem.stderr  # A launcher that finds text there takes it for the error.
+    closed = team("reduce-input")["reduce_input"]["tasks"]
+    assert [task["results"][0]["evidence"] for task in closed] == [[{"worker": 0}], [{"worker": 1}]]
+    team("advance", "reducing")
+    assert team("reduce")["decision"]["answer"]["candidate_frame"] == 31
+    assert statem("goto", "b")["current"] == "b"
 
 
 def test_every_team_verb_answers_in_text(start, put, capsys):

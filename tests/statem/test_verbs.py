@@ -163,6 +163,16 @@ def test_a_review_reads_its_prompt_and_is_judged_by_its_output(project, statem, 
     statem("goto", "b")
 
 
+def test_a_review_passes_only_with_the_word_that_it_must_say(project, statem, start):
+    start({"condition": {"type": "llm_review", "run": "cat say", "accept_contains": "SHIP"}})
+    project.write("say", "Hold on")
+    assert statem("goto", "b", expect=2)["details"]["stage"] == "condition"
+    project.write("say", "SHIP it")
+    assert [(each["type"], each["passed"]) for each in statem("goto", "b")["results"]] == [
+        ("llm_review", True)
+    ]
+
+
 def test_dynamic_checks_gate_both_kinds_of_goto(project, statem, start):
     start(dynamic_before_transfer={"required": True, "require_reason": True})
     assert statem("goto", "b", "--yes", expect=2)["details"]["stage"] == "dynamic_before_transfer"
@@ -176,7 +186,9 @@ def test_dynamic_checks_gate_both_kinds_of_goto(project, statem, start):
 
     project.write("proof", "")
     Path(written["path"]).unlink()
-    assert "checks.one.json was registered" in str(statem("goto", "b", "--yes", expect=2)["details"])
+    details = statem("goto", "b", "--yes", expect=2)["details"]
+    assert details["stage"] == "dynamic_before_transfer"
+    assert "checks.one.json was registered" in details["results"][0]["output"]
     statem("dynamic", "write", "checks.yaml", "--agent-id", "one")
     assert main(["goto", "b"]) == 0
 
