@@ -1,7 +1,6 @@
 """The named commands among the options: applications and MCP servers."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from milepost.core.errors import InputError
@@ -40,6 +39,8 @@ def parse_servers(entries: Sequence[str]) -> dict[str, Commands]:
 
 
 def _split(flag: str, command: str) -> tuple[str, ...]:
+    import shlex
+
     try:
         argv = tuple(shlex.split(command))
     except ValueError as error:

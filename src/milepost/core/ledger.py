@@ -1,6 +1,5 @@
 """The ledger: requirements, their evidence, and audited facts. An executor's words never reach it."""
 
-from graphlib import CycleError, TopologicalSorter
 from typing import Literal
 
 from msgspec import Struct
@@ -173,6 +172,8 @@ class Ledger(Struct, omit_defaults=True):
         for entry in decision.requirements:
             _known(graph[entry.id], graph, f'"depends_on" of {entry.id}')
         if any(entry.depends_on for entry in decision.requirements):
+            from graphlib import CycleError, TopologicalSorter
+
             try:
                 TopologicalSorter(graph).prepare()
             except CycleError as error:

@@ -33,7 +33,7 @@ def secrets_in(name: str, value: str, withheld: bool = False) -> Iterator[str]:
     value = value.strip()
     if len(value) < _SHORTEST:
         return
-    found = list(_passwords(value)) if "@" in value or "=" in value else []
+    found = list(_passwords(value))
     if withheld or _names_a_secret(name) or ("WEBHOOK" in name.upper() and value.startswith("https://")):
         found += [value.removeprefix("Bearer "), *_parts(value)]
     yield from (secret for secret in found if secret not in name and not _is_ordinary(secret))
@@ -68,8 +68,8 @@ def _names_a_secret(name: str) -> bool:
 
 
 def _passwords(value: str) -> Iterator[str]:
-    """Those in a URL or a connection string."""
-    for user, password in re.findall(_IN_URL, value):
+    """Those in a URL or a connection string. Few values are either, which spares compiling the patterns."""
+    for user, password in re.findall(_IN_URL, value) if "@" in value else ():
         if "%" in password:
             from urllib.parse import unquote
 
@@ -80,7 +80,8 @@ def _passwords(value: str) -> Iterator[str]:
             yield password
         elif password not in (user, *_DEFAULT_PASSWORDS) and not re.fullmatch(_PLACEHOLDER, password):
             yield f"{user}:{password}"  # By itself it would match too much.
-    yield from re.findall(_IN_SETTINGS, value)
+    if "=" in value:
+        yield from re.findall(_IN_SETTINGS, value)
 
 
 def _parts(value: str) -> list[str]:

@@ -28,7 +28,7 @@ class Secrets:
             self._watched, self._folders = watched, list(dict.fromkeys(filter(None, folders)))
             self._withheld = {entry.rpartition(":")[2] for entry in withhold}
             self._seen.clear()
-            self.learn(os.environ.items())
+            self.learn(variable for variable in os.environ.items() if not _is_shells_folder(*variable))
         return self
 
     def learn(self, variables: Iterable[tuple[str, str]]) -> None:
@@ -63,3 +63,8 @@ class Secrets:
             return Mask(self._forms)
 
         return MaskedStream(recent)
+
+
+def _is_shells_folder(name: str, value: str) -> bool:
+    """Nearly every process has it, and its name would have it examined as a password."""
+    return name == "PWD" and os.path.isabs(value) and os.path.isdir(value)

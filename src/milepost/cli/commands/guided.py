@@ -47,16 +47,15 @@ def goto(args: "Namespace") -> int:
 
 def move(workspace: str | None, run_id: str | None, state: str, as_json: bool) -> int:
     run = _find(workspace, run_id)
-    result = run.goto(state)
-    status, briefing = run.status(), run.briefing()
+    result, briefing = run.goto(state), run.briefing()
     if as_json:
-        say_json(msgspec.to_builtins(result) | msgspec.to_builtins(status) | {"briefing": briefing})
+        say_json(msgspec.to_builtins(result) | msgspec.to_builtins(run.status()) | {"briefing": briefing})
     else:
         advice = [f"Advisory: {r.text()}" for r in result.results if r.advisory and not r.passed]
         advice += [f"Note: {r.headline()}." for r in result.results if r.vacuous]
         say("\n".join([result.verdict(), *advice, *result.warnings, "", briefing]))
     went_on = (result.moved or result.called) and not result.failure
-    return 0 if went_on else 3 if status.status == "waiting" else 1
+    return 0 if went_on else 3 if run.status().status == "waiting" else 1
 
 
 def check(args: "Namespace") -> int:
