@@ -28,6 +28,7 @@ class ApiError(Exception):
         (429, "You exceeded your current quota, please check your plan. Please retry in 34.2s.", "overload"),
         (429, "You exceeded your current quota. quotaId: RequestsPerDayPerModel retryDelay: 9s", "quota"),
         (400, "The model `gpt-9.9` does not exist", "setup"),
+        (400, "Your prompt was flagged as potentially violating our usage policy.", "refusal"),
         (404, "Not Found", "setup"),
     ],
 )

@@ -183,3 +183,16 @@ def test_claude_stops_at_its_budget(tmp_path, serve):
     reply = hold("claude", tmp_path, env, budget_usd=0.01)
     assert (reply.fault.kind, len(server.requests)) == ("budget", 1)
     assert reply.usage.cost_usd > 0.01
+
+
+def test_claude_keeps_to_the_output_limit(tmp_path, serve):
+    server, env = serve(DONE)
+    hold("claude", tmp_path, env, max_output=9_000)
+    assert server.requests[0]["body"]["max_tokens"] == 9_000
+
+
+def test_claudes_refusal_is_a_fault_of_its_own(tmp_path, serve):
+    details = {"type": "refusal", "category": "cyber", "explanation": "It could enable harm."}
+    _, env = serve({"text": "I will", "stop": "refusal", "details": details})
+    fault = hold("claude", tmp_path, env).fault
+    assert (fault.kind, "cyber" in fault.message) == ("refusal", True)

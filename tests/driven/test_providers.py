@@ -63,7 +63,9 @@ def test_a_usage_limit_is_waited_out_without_rounds_or_working_time(project, que
     assert (run.status().status, run.status().seconds) == ("done", pytest.approx(sessions + checks, abs=0.01))
 
 
-@pytest.mark.parametrize(("kind", "sessions"), [("login", 1), ("billing", 1), ("quota", 1), ("overload", 4)])
+@pytest.mark.parametrize(
+    ("kind", "sessions"), [("login", 1), ("billing", 1), ("quota", 1), ("refusal", 1), ("overload", 4)]
+)
 def test_a_lasting_fault_stops_the_run_and_keeps_its_round(project, queued, kind, sessions):
     queued.replies["own"] = [fault(kind)] * sessions + [work]
     run = project.run(**SOLO, max_rounds=1, wait_for_quota=False)
@@ -79,7 +81,7 @@ def test_words_in_an_agents_output_are_no_fault(project):
     assert (run.status().status, delays(run)) == ("done", [])
 
 
-@pytest.mark.parametrize(("kind", "tries"), [("quota", 1), ("overload", 3)])
+@pytest.mark.parametrize(("kind", "tries"), [("quota", 1), ("refusal", 1), ("overload", 3)])
 def test_the_fallback_takes_over(project, queued, kind, tries):
     queued.replies |= {"own": [fault(kind)], "spare": [work]}
     run = project.run(**SOLO, model="big", fallback_agent="queued:spare", fallback_model="other")
@@ -87,6 +89,27 @@ def test_the_fallback_takes_over(project, queued, kind, tries):
     assert [(name, request.model) for name, request in queued.requests] == [("own", "big")] * tries + [
         ("spare", "other")
     ]
+
+
+@pytest.mark.parametrize(("spare", "asked"), [("other", ["big", "other"]), ("big", ["big"])])
+def test_no_model_gets_a_prompt_that_it_has_refused(project, queued, spare, asked):
+    queued.replies["own"] = [fault("refusal")]
+    status = project.run(
+        agent="queued:own", model="big", base_url="http://own", fallback_model=spare
+    ).status()
+    assert [(request.model, request.base_url) for _, request in queued.requests] == [
+        (model, "http://own") for model in asked
+    ]
+    assert (status.exit_status, "THE REFUSAL MESSAGE" in status.reason) == (5, True)
+
+
+def test_the_output_limit_is_passed_on_and_an_agent_without_one_is_named(project, queued):
+    queued.replies["own"] = [work]
+    openings = []
+    options = milepost.Options(**SOLO, max_output=900)
+    milepost.run("Create r1", options, on_start=lambda run, opening: openings.append(opening))
+    assert queued.requests[0][1].max_output == 900
+    assert "--max-output does nothing for executor" in openings[0]
 
 
 def test_a_stronger_model_follows_repeated_failures(project, queued):

@@ -43,6 +43,8 @@ class Adapter(ABC):
     """It honours `Request.tools`."""
     drops_own_tools: bool = False
     """It honours `Request.own_tools`."""
+    limits_output: bool = False
+    """It honours `Request.max_output`."""
     billed_keys: Sequence[str] = ()
     """Variables whose API key, if set, is billed in place of the person's subscription."""
 
@@ -57,6 +59,9 @@ class Adapter(ABC):
 
     def configure(self, model: str | None, base_url: str | None) -> None:  # noqa: B027
         """Called before `probe`, with the role's settings."""
+
+    def keep_in(self, store: Path) -> None:  # noqa: B027
+        """Called with a run's `Request.store` before its first session, and on resuming before `probe`."""
 
     def confined_rights(self, role: Role, offline: bool) -> str | None:
         """Stands in for `rights` in a sandbox, and with `Request.unconfined`."""

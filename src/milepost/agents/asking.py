@@ -26,6 +26,8 @@ def ask(
     correction, failure = "", NoReplyError()
     for _ in range(ATTEMPTS):
         reply = hold(prompt + correction)
+        if reply.fault and reply.fault.kind == "refusal":
+            raise NoReplyError(f"The {who}'s model declined: {reply.fault.text}")
         if reply.fault:
             failure = NoReplyError(f"The {who} failed {ATTEMPTS} times. The last time: {reply.fault.text}")
             continue

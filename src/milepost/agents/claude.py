@@ -43,6 +43,7 @@ class Claude(Adapter):
     reports_tokens = True
     takes_servers = True
     drops_own_tools = True
+    limits_output = True
     reports_cost = True
     ignores_project = True
     tested_version = "2.1.358"
@@ -218,6 +219,8 @@ def _own_settings(request: Request) -> claude_settings.Values:
         "BASH_DEFAULT_TIMEOUT_MS": f"{max(request.timeout / 2, 120) * 1000:.0f}",
         "BASH_MAX_TIMEOUT_MS": f"{max(request.timeout, 600) * 1000:.0f}",
     }
+    if request.max_output:
+        env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(request.max_output)
     if request.base_url:
         # Claude Code adds /v1 itself. Accepting it lets one URL serve a mix of agents.
         env["ANTHROPIC_BASE_URL"] = request.base_url.rstrip("/").removesuffix("/v1")

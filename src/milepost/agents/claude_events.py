@@ -74,6 +74,7 @@ class _Event(Struct, rename={"model_usage": "modelUsage", "key_source": "apiKeyS
     structured_output: Any = None
     is_error: bool = False
     errors: list[str] = []
+    stop_reason: str | None = None
     terminal_reason: str | None = None
     startup_failure_reason: str | None = None
     api_error_status: int | None = None
@@ -194,7 +195,8 @@ class Session:
 
     def _result_fault(self, result: _Event) -> Fault:
         text = result.result or "; ".join(result.errors) or result.subtype
-        kind = faults.code_kind(result.terminal_reason) or faults.code_kind(self._error)
+        codes = (result.stop_reason, result.terminal_reason, self._error)
+        kind = next(filter(None, map(faults.code_kind, codes)), None)
         kind = kind or faults.kind_of(text, result.api_error_status)
         return self._fault("setup" if kind == "crash" and result.startup_failure_reason else kind, text)
 

@@ -54,6 +54,7 @@ _CODES: dict[FaultKind, str] = {
     "quota": "five_hour_line_reached",
     "overload": "rate_limit overloaded server_error",
     "overflow": "prompt_too_long blocking_limit rapid_refill_breaker",
+    "refusal": "refusal",
     "budget": "budget_exhausted",
 }
 # What a CLI prints when it refuses its own command line or settings, as another version of it may.

@@ -63,7 +63,13 @@ def settings_in_force(run: Run, agents: Mapping[Role, Adapter]) -> list[tuple[st
 
 
 def cautions(run: Run, agents: Mapping[Role, Adapter]) -> list[tuple[str, str]]:
-    return _unmeasured(agents) + [("Billing", note) for note in billing_notes(run, agents, os.environ)]
+    rows = _unmeasured(agents) + [("Billing", note) for note in billing_notes(run, agents, os.environ)]
+    unlimited = [role for role, agent in agents.items() if not agent.limits_output]
+    if run.settings.max_output and unlimited:
+        rows.append(
+            ("Output", f"--max-output does nothing for {', '.join(unlimited)}: the agent is given no limit")
+        )
+    return rows
 
 
 def _desktop(gui: Gui) -> list[tuple[str, str]]:

@@ -52,7 +52,7 @@ def _work(event: e.Event) -> list[Line]:
         case e.Delayed():
             return [(f"  {event.reason}", "yellow")]
         case e.FellBack():
-            return [(f"  the fallback agent takes over as {event.role}", "yellow")]
+            return [(f"  the fallback takes over as {event.role}", "yellow")]
         case e.RoundEnded(failure=failure) if failure:
             return [(f"  not accepted: {one_line(_first_findings(failure), 2 * _WIDTH)}", "red")]
     return []

@@ -128,10 +128,13 @@ class Options(Struct, kw_only=True, frozen=True):
     manager_base_url: Annotated[Text, _text("URL", "the manager's model server")] = None
     executor_base_url: Annotated[Text, _text("URL", "the executor's model server")] = None
     auditor_base_url: Annotated[Text, _text("URL", "the auditor's model server")] = None
-    fallback_agent: Annotated[Text, _text("AGENT", "takes over from an agent whose provider fails")] = None
-    fallback_model: Annotated[Text, _text("NAME", "the fallback agent's model")] = None
+    fallback_agent: Annotated[Text, _text("AGENT", "takes over when a provider fails or refuses")] = None
+    fallback_model: Annotated[Text, _text("NAME", "the fallback's model; alone, it keeps the agent")] = None
     stronger_model: Annotated[
         Text, _text("NAME", "the executor's model after two failed rounds in a row")
+    ] = None
+    max_output: Annotated[
+        int | None, Option(parse_count, "TOKENS", "the longest reply of a model, its thinking included")
     ] = None
     withhold: Annotated[
         Texts, _texts("[ROLE:]VARIABLE", "keep this variable from agents, or from one role")

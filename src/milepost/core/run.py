@@ -297,9 +297,11 @@ class Run(Struct, kw_only=True):
 
     def acting(self, role: Role) -> RoleSettings:
         """Who holds the role's next session."""
+        own = self._chosen(role)
+        return (self.settings.fallback(own) or own) if role in self.fallen else own
+
+    def _chosen(self, role: Role) -> RoleSettings:
         settings = self.settings
-        if role in self.fallen and settings.fallback_agent:
-            return RoleSettings(settings.fallback_agent, settings.fallback_model)
         if settings.gui and self.interface == "gui":
             own = settings.gui.roles.get(role, settings.roles[role])
             if own != settings.roles[role]:  # The stronger model was named for another agent.

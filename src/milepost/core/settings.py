@@ -71,6 +71,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     fallback_agent: str | None = None
     fallback_model: str | None = None
     stronger_model: str | None = None
+    max_output: int | None = None
     withhold: tuple[str, ...] = ()
     wait_for_quota: bool = True
     extensions: bool = False
@@ -90,6 +91,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def commits(self) -> bool:
         return (self.worktree or bool(self.branch)) if self.commit is None else self.commit
+
+    def fallback(self, own: RoleSettings) -> RoleSettings | None:
+        """Who takes over from `own`. With no agent named, that is the same one with another model."""
+        if self.fallback_agent:
+            return RoleSettings(self.fallback_agent, self.fallback_model)
+        return structs.replace(own, model=self.fallback_model) if self.fallback_model else None
 
     def withheld(self, role: Role) -> set[str]:
         parts = (entry.rpartition(":") for entry in self.withhold)

@@ -1,6 +1,9 @@
 """What to do when an agent's provider fails: wait, hand over to the fallback, or stop."""
 
+import math
 import time
+
+from msgspec import structs
 
 from milepost.core import denials
 from milepost.core.events import Delayed, FellBack
@@ -11,7 +14,7 @@ from milepost.core.text import one_line
 from milepost.driven.driver import Driver, Stop
 
 BACKOFF = (1, 3, 10, 30, 90, 300, 300, 300)
-_BEFORE_FALLBACK = 2
+_BEFORE_FALLBACK: dict[FaultKind, int] = {"quota": 0, "refusal": 0, "overload": 2}
 _QUOTA_WAITS = 100
 _QUOTA_POLL = 900.0
 _LONGEST_WAIT = 8 * 86400.0  # A weekly limit resets within this.
@@ -20,6 +23,8 @@ _ADVICE: dict[FaultKind, str] = {
     "missing": "Install it",
     "login": "Log in to it again",
     "setup": "For another model or agent, start a new run. Or else put that right",
+    "refusal": "For another model, start a new run, or one with --fallback-model."
+    " Or else reword what was asked with `milepost tell`",
     "billing": "See to the account's balance",
     "quota": "Wait for the usage limit to reset",
     "overload": "Wait for the provider to recover",
@@ -32,8 +37,7 @@ def try_again(driver: Driver, role: Role, fault: Fault, earlier: int) -> bool:
     `earlier` counts the faults of this kind that the same prompt has met.
     """
     run = driver.run
-    passing = fault.kind == "quota" or (fault.kind == "overload" and earlier >= _BEFORE_FALLBACK)
-    if passing and run.settings.fallback_agent and role not in run.fallen:
+    if earlier >= _BEFORE_FALLBACK.get(fault.kind, math.inf) and _has_fallback(run, role):
         driver.record(FellBack(role, one_line(fault.message, 300)))
         return True
     if (seconds := _delay(run, fault, earlier)) is not None:
@@ -45,6 +49,12 @@ def try_again(driver: Driver, role: Role, fault: Fault, earlier: int) -> bool:
     if fault.kind == "denied" and run.denials >= denials.REPEATS:
         raise Stop("paused", f"{problem}\n{denials.ADVICE}")
     return False
+
+
+def _has_fallback(run: Run, role: Role) -> bool:
+    acting = run.acting(role)
+    spare = run.settings.fallback(acting)
+    return spare is not None and structs.replace(spare, effort=acting.effort) != acting
 
 
 def _delay(run: Run, fault: Fault, earlier: int) -> float | None:

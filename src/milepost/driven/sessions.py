@@ -117,6 +117,7 @@ def _request(driver: Driver, role: Role, prompt: str, cwd: Path) -> Request:
         silence=limits.silence_timeout,
         model=own.model,
         effort=own.effort,
+        max_output=run.settings.max_output,
         base_url=own.base_url,
         offline=run.settings.offline,
         budget_usd=run.cost_left,

@@ -53,6 +53,7 @@ class Host:
                 silence=left.silence_timeout,
                 model=own.model,
                 effort=own.effort,
+                max_output=settings.max_output,
                 base_url=own.base_url,
                 offline=settings.offline,
                 budget_usd=left.max_cost,

@@ -83,7 +83,8 @@ def _logins(options: dict[str, Any]) -> set[str]:
     """The variables that these agents need. A task's image is a stranger's, so it gets no other key."""
     chosen = [(options.get(role), options.get(f"{role}_model", "")) for role in ROLES]
     names: set[str | None] = set()
-    for agent, model in [*chosen, (options.get("fallback_agent"), options.get("fallback_model", ""))]:
+    spare, spare_model = options.get("fallback_agent"), options.get("fallback_model", "")
+    for agent, model in [*chosen, *((spare or own, spare_model) for own, _ in chosen)]:
         name, own = _CLI_LOGINS.get(agent or "", (re.split("[:/]", model)[0], []))
         if agent and (provider := PROVIDERS.get(name)):
             # With its address, or a gateway's key would be sent to the vendor.

@@ -50,7 +50,7 @@ def add_options(command: Parser, names: Iterable[str]) -> None:
     table = option_table()
     for name in names:
         option = table[name]
-        is_agent = option.metavar in ("AGENT", "NAME", "LEVEL", "URL", "[ROLE:]VARIABLE")
+        is_agent = option.metavar in ("AGENT", "NAME", "LEVEL", "URL", "TOKENS", "[ROLE:]VARIABLE")
         on_desktop = name in ("desktop", "application", "display") or name.startswith("gui_")
         title = "the desktop" if on_desktop else "agents" if is_agent or name == "mcp" else "the task"
         group = groups["limits" if name in Limits.__struct_fields__ else title]

@@ -31,7 +31,7 @@ const KINDS = {
   delayed: (event) => ["Delay", prose(event.reason)],
   fell_back: (event) => [
     "Fallback",
-    prose(`The fallback agent takes over as ${event.role}. ${event.reason}`),
+    prose(`The fallback takes over as ${event.role}. ${event.reason}`),
   ],
   moved: (event, feed) => [
     "Move",
