@@ -18,10 +18,10 @@ be a function from request to step; `user_texts`, `tool_results` and `offered_to
     {"json": {...}}                     exactly this body, with status 200
     {"events": [...]}                   exactly this stream
 
-Any step may add "usage": {"input", "cached", "output"}. "input" excludes "cached", and is converted to
-each API's own convention. A text step may add "plain": True (JSON, though a stream was asked for),
-"stop" (the reason for ending, in the words of Messages or Chat Completions), or "then": "stall" or "drop"
-(what happens in place of the stream's end).
+Any step may add "usage": {"input", "cached", "written", "output", "cost"}. "input" excludes "cached" and
+includes "written", and is converted to each API's own convention. A text step may add "plain": True (JSON,
+though a stream was asked for), "stop" (the reason for ending, in the words of Messages or Chat Completions),
+"details" (Messages' `stop_details`), or "then": "stall" or "drop" (in place of the stream's end).
 """
 
 import json
@@ -31,7 +31,7 @@ import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-USAGE = {"input": 100, "cached": 40, "output": 10}
+USAGE = {"input": 100, "cached": 40, "written": 0, "output": 10}
 SHELL_TOOLS = {  # tool name -> the argument that holds the command line
     "Bash": "command",
     "bash": "command",
@@ -122,10 +122,12 @@ def render_messages(step, model, usage):
         delta = {"type": "text_delta", "text": step["text"]}
     stop = {"stop_reason": "tool_use" if "tool" in step else "end_turn", "stop_sequence": None}
     stop["stop_reason"] = step.get("stop", stop["stop_reason"])
+    if "details" in step:
+        stop["stop_details"] = step["details"]
     counts = {
-        "input_tokens": usage["input"],
+        "input_tokens": usage["input"] - usage["written"],
         "cache_read_input_tokens": usage["cached"],
-        "cache_creation_input_tokens": 0,
+        "cache_creation_input_tokens": usage["written"],
         "output_tokens": usage["output"],
     }
     head = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model}
@@ -161,7 +163,7 @@ def render_responses(step, model, usage):
     prompt = usage["input"] + usage["cached"]
     counts = {
         "input_tokens": prompt,
-        "input_tokens_details": {"cached_tokens": usage["cached"]},
+        "input_tokens_details": {"cached_tokens": usage["cached"], "cache_write_tokens": usage["written"]},
         "output_tokens": usage["output"],
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": prompt + usage["output"],
@@ -186,10 +188,12 @@ def render_chat(step, model, usage):
     prompt = usage["input"] + usage["cached"]
     counts = {
         "prompt_tokens": prompt,
-        "prompt_tokens_details": {"cached_tokens": usage["cached"]},
+        "prompt_tokens_details": {"cached_tokens": usage["cached"], "cache_write_tokens": usage["written"]},
         "completion_tokens": usage["output"],
         "total_tokens": prompt + usage["output"],
     }
+    if "cost" in usage:
+        counts["cost"] = usage["cost"]
     head = {"id": new_id("chatcmpl"), "created": int(time.time()), "model": model}
     chunk = {**head, "object": "chat.completion.chunk"}
     choice = {"index": 0, "message": message, "finish_reason": finish}

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from milepost.steps.models.breakpoints import blocks, cache_options
+from milepost.steps.models.families import Family
 from milepost.steps.models.openai_sdk import InputDetails, OpenAiWire, counted
 from milepost.steps.models.protocol import Ending, Function, Prompt
 from milepost.steps.models.wire import (
@@ -82,7 +83,7 @@ class Chat(OpenAiWire):
             messages=_messages(prompt, parameters),
             stream=True,
             extra_headers=self._headers,
-            extra_body=_options(parameters),
+            extra_body=_options(parameters, self._endpoint.family),
         ) as stream:
             if streamed(stream):
                 yield from _pieces(events(stream, _Chunk))
@@ -101,19 +102,21 @@ def _messages(prompt: Prompt, parameters: Parameters) -> list[Any]:
     return [*system, {"role": "user", "content": changing if mark or prompt.image else prompt.changing}]
 
 
-def _options(parameters: Parameters) -> dict[str, object]:
-    strict = parameters.get("strict", ())
+def _options(parameters: Parameters, family: Family) -> dict[str, object]:
+    # A gateway may pass the request on to Responses, where a function is strict unless it says otherwise.
+    strict, lax = parameters.get("strict", ()), False if family.by_openai else None
     return given(
         reasoning_effort=parameters.get("effort"),
         response_format=_response_format(parameters),
-        tools=[_tool(function, function.name in strict) for function in parameters.get("tools", ())] or None,
+        tools=[_tool(function, function.name in strict or lax) for function in parameters.get("tools", ())]
+        or None,
         prompt_cache_options=cache_options(parameters.get("breakpoints")),
         **{name: parameters.get(name) for name in _AS_THEY_ARE},
     )
 
 
-def _tool(function: Function, strict: bool) -> dict[str, object]:
-    return {"type": "function", "function": given(**vars(function), strict=strict or None)}
+def _tool(function: Function, strict: bool | None) -> dict[str, object]:
+    return {"type": "function", "function": given(**vars(function), strict=strict)}
 
 
 def _response_format(parameters: Parameters) -> dict[str, object] | None:

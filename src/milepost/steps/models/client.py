@@ -12,7 +12,7 @@ from milepost.core.roles import FaultKind
 from milepost.core.usage import Usage
 from milepost.steps.models import functions
 from milepost.steps.models.cutting import shortfall
-from milepost.steps.models.failures import Failure, diagnose, remedy
+from milepost.steps.models.failures import Failure, check_proxies, diagnose, remedy
 from milepost.steps.models.gathering import gather
 from milepost.steps.models.parameters import blamed, choose
 from milepost.steps.models.prices import cost_at
@@ -98,6 +98,7 @@ class ApiModel:
 
 def _wire(api: str, endpoint: Endpoint) -> Wire:
     """Each SDK takes most of a second to import."""
+    check_proxies()
     if api == "messages":
         from milepost.steps.models.messages import Messages
 

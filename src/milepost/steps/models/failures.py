@@ -19,8 +19,7 @@ LOST = {"APIConnectionError", "TransportError", "APIError", ServerError.__name__
 _LONGER_CONTEXT = "Start Ollama with a longer context: OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
 # Errors that only another setting cures.
 _SETTINGS = {
-    r"scheme for proxy|proxy protocol": "A proxy variable such as ALL_PROXY must start with "
-    "http://, https://, socks5:// or socks5h://.",
+    r"unusable proxy": "Start it with http://, https://, socks5:// or socks5h://.",
     r"max_(output_|completion_)?tokens": "Give --max-output a number that this model allows.",
     r"effort": "Give --effort a level that this model has.",
 }
@@ -33,6 +32,16 @@ class Failure:
     status: int | None = None
     wait: float | None = None
     """The seconds that the server asked us to wait."""
+
+
+def check_proxies() -> None:
+    """The SDKs fail on such a proxy too, even if it is not to be used, but leave a traceback behind."""
+    from urllib.request import getproxies
+
+    proxies = getproxies()
+    for kind in ("http", "https", "all") if proxies.get("no") != "*" else ():
+        if re.match(r"(?!(https?|socks5h?):)\w+://", proxies.get(kind, ""), re.IGNORECASE):
+            raise ValueError(f"{kind.upper()}_PROXY names an unusable proxy.")
 
 
 def diagnose(error: Exception) -> Failure:

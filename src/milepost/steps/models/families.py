@@ -29,6 +29,8 @@ class Family:
     max_output: int = 16_000
     """For an API that has no limit of its own. Thinking counts towards it."""
     takes_images: bool = True
+    by_openai: bool = False
+    """OpenAI reads its functions' schemas, also behind a gateway."""
     mark: Mark | None = None
     """The field that makes a block of the prompt a cache breakpoint."""
     shortest_cached: int = 1_024
@@ -55,8 +57,8 @@ _CLAUDE_5 = replace(
     max_output=64_000,
     shortest_cached=512,
 )
-_GPT_4 = Family(rejects=("effort",), cache_step=128)
-_GPT_5 = Family(thinking="by default", rejects_thinking=("temperature",), cache_step=128)
+_GPT_4 = Family(by_openai=True, rejects=("effort",), cache_step=128)
+_GPT_5 = Family(by_openai=True, thinking="by default", rejects_thinking=("temperature",), cache_step=128)
 _DEEPSEEK = Family(
     thinking="by default", rejects_thinking=("tool_choice",), shortest_cached=64, cache_step=64
 )

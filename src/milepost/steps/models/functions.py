@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict, replace
+from typing import Any
 
 from milepost.steps.models.protocol import Completion, Function, FunctionCall, Prompt
 
@@ -32,6 +34,27 @@ def by_wire_name(functions: Sequence[Function]) -> dict[str, Function]:
         taken.add(name)
         found[name] = function
     return found
+
+
+def for_openai(function: Function) -> Function:
+    """OpenAI hides an object that has no `properties` from the model, which then never fills it."""
+    parameters = deepcopy(function.parameters)
+    for part in subschemas(parameters):
+        if isinstance(part, dict) and "object" in part.get("type", ()):
+            part.setdefault("properties", {})
+    return replace(function, parameters=parameters)
+
+
+def subschemas(schema: Any) -> Iterator[Any]:
+    """The schema and all within it."""
+    yield schema
+    if isinstance(schema, dict):
+        parts = [part for key in ("properties", "$defs") for part in schema.get(key, {}).values()]
+        parts += [part for key in ("anyOf", "oneOf", "allOf") for part in schema.get(key, ())]
+        parts += [schema["items"]] if "items" in schema else []
+        parts += [others] if isinstance(others := schema.get("additionalProperties"), dict) else []
+        for part in parts:
+            yield from subschemas(part)
 
 
 def in_words(prompt: Prompt) -> Prompt:

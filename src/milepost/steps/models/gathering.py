@@ -34,6 +34,6 @@ def gather(pieces: Iterable[Piece], endpoint: Endpoint, abandoned: threading.Eve
     usage = counted.usage or Usage()
     usage = structs.replace(usage, cost_usd=cost_at(endpoint, usage, counted.cache_writes))
     if ending == "refused":  # What came before the refusal is not to be acted on.
-        return Completion(valid(refusal) or "no explanation was given", usage, ending)
+        return Completion(valid(refusal), usage, ending)
     whole = (FunctionCall(valid(call.name), valid(call.arguments) or "{}") for call in calls.values())
     return Completion(valid(text), usage, ending or "complete", tuple(whole))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from milepost.steps.models.failures import Failure
+from milepost.steps.models.functions import for_openai
 from milepost.steps.models.protocol import Prompt
 from milepost.steps.models.strict import strict_names
 from milepost.steps.models.wire import Endpoint, Parameters, given
@@ -57,7 +58,9 @@ def choose(endpoint: Endpoint, prompt: Prompt, rejected: Collection[str]) -> Par
             first(provider.limits) or "": endpoint.max_output,
         }
     if prompt.functions and "tools" not in rejected:
-        common |= {"tools": prompt.functions, "tool_choice": "required"}
+        at_openai = api == "responses" or family.by_openai
+        tools = tuple(map(for_openai, prompt.functions)) if at_openai else prompt.functions
+        common |= {"tools": tools, "tool_choice": "required"}
         strict = strict_names(prompt.functions, api) or None
         special |= {"parallel_tool_calls": False, "eager_input_streaming": True, "strict": strict}
     elif prompt.schema and (format := first(provider.formats)):

@@ -1,10 +1,11 @@
 """Which functions an API can hold to their schemas. No schema is changed to fit, since null has a meaning."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from milepost.steps.models.functions import subschemas
 from milepost.steps.models.protocol import Function
 from milepost.steps.models.providers import Api
 
@@ -28,21 +29,13 @@ def strict_names(functions: Sequence[Function], api: Api) -> frozenset[str]:
     rules = _ANTHROPIC if api == "messages" else _OPENAI
     names, used = set(), Counter[str]()
     for function in functions:
-        parts = list(_parts(function.parameters))
+        parts = list(subschemas(function.parameters))
         if all(_allowed(part, rules) for part in parts):
             total = sum(map(_weight, parts), used + Counter(functions=1))
             if all(total[what] <= most for what, most in rules.most.items()):
                 names.add(function.name)
                 used = total
     return frozenset(names)
-
-
-def _parts(schema: Any) -> Iterator[Any]:
-    yield schema
-    if isinstance(schema, dict):
-        items = [schema["items"]] if "items" in schema else []
-        for part in (*schema.get("properties", {}).values(), *schema.get("anyOf", ()), *items):
-            yield from _parts(part)
 
 
 def _allowed(schema: Any, rules: _Rules) -> bool:
