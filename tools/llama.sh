@@ -29,7 +29,7 @@ if [ ! -f "$model" ]; then
         HF_HUB_DISABLE_TELEMETRY=1 "$work/bin/hf" download HuggingFaceTB/SmolLM2-135M-Instruct "$file" \
             --local-dir "$work/weights"
     done
-    "$work/bin/python" tools/smollm2_to_gguf.py "$work/weights" "$work/model.gguf"
+    "$work/bin/python" tools/smollm_to_gguf.py "$work/weights" "$work/model.gguf" Q8_0
     mv "$work/model.gguf" "$model"
     rm -rf "$work"
 fi

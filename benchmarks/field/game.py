@@ -85,7 +85,7 @@ def play_out(project: Project, play: Play, sandbox: bool, keep: bool) -> Result:
     env = environment() | {"MILEPOST_HOME": str(folder / "state"), "FIELD_HELPER": str(helper)}
     try:
         copy = copy_of(project, folder / "project")
-        check = _set_up(copy, play, env)
+        check = set_up(copy, play, env)
         agent = "cmd:" + shlex.join([sys.executable, "-B", str(HERE / "agent.py"), project.name, play.name])
         options = [
             "--agent",
@@ -99,8 +99,8 @@ def play_out(project: Project, play: Play, sandbox: bool, keep: bool) -> Result:
             tempfile.NamedTemporaryFile(dir=env["HOME"]) as hook,
             watching(check, Path(hook.name)) as (seen, variables),
         ):
-            said = _milepost(copy, env | variables, "run", TASKS[play.task], *options, *play.options)
-        status = _milepost(copy, env, "status", "--json")
+            said = milepost(copy, env | variables, "run", TASKS[play.task], *options, *play.options)
+        status = milepost(copy, env, "status", "--json")
         helper.unlink(missing_ok=True)
         known = json.loads(status.stdout or "{}")
         report = said.stdout + said.stderr + f"\nKept in {folder}" * keep
@@ -111,7 +111,7 @@ def play_out(project: Project, play: Play, sandbox: bool, keep: bool) -> Result:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _set_up(copy: Copy, play: Play, env: dict[str, str]) -> str:
+def set_up(copy: Copy, play: Play, env: dict[str, str]) -> str:
     """Commits the starting point, with the settings that `init` writes. Returns the check."""
     if play.task == "fix":
         copy.seed()
@@ -134,7 +134,7 @@ def _init(copy: Copy, env: dict[str, str], with_makefile: bool) -> str:
     key = (copy.project.name, with_makefile)
     if key not in _settings:
         (copy.root / "milepost.toml").unlink(missing_ok=True)
-        said = _milepost(copy, env, "init")
+        said = milepost(copy, env, "init")
         assert said.returncode == 0 and "The check is" in said.stdout, said.stdout + said.stderr
         _settings[key] = copy.read("milepost.toml")
     copy.write("milepost.toml", _settings[key])
@@ -142,7 +142,7 @@ def _init(copy: Copy, env: dict[str, str], with_makefile: bool) -> str:
     return check
 
 
-def _milepost(copy: Copy, env: dict[str, str], *words: str) -> subprocess.CompletedProcess[str]:
+def milepost(copy: Copy, env: dict[str, str], *words: str) -> subprocess.CompletedProcess[str]:
     argv = [MILEPOST, *words]
     return subprocess.run(
         argv, cwd=copy.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True

@@ -1,4 +1,4 @@
-"""Convert SmolLM2 to llama.cpp's format. Usage: smollm2_to_gguf.py MODEL_FOLDER OUTPUT.gguf
+"""Convert SmolLM2 or SmolLM3 to llama.cpp's format. Usage: smollm_to_gguf.py FOLDER OUTPUT.gguf Q8_0|BF16
 
 llama.cpp's own converter needs torch, and its conda package leaves it out.
 """
@@ -11,7 +11,7 @@ import gguf
 import numpy as np
 from safetensors import deserialize
 
-QUANTIZED = gguf.GGMLQuantizationType.Q8_0
+PRE_TOKENIZERS = {"llama": "smollm", "smollm3": "llama-bpe"}
 
 
 def read_json(folder, name):
@@ -32,20 +32,21 @@ def add_shape(writer, config):
 def add_tokenizer(writer, config, folder):
     tokenizer = read_json(folder, "tokenizer")
     ids, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    ids |= {added["content"]: added["id"] for added in tokenizer["added_tokens"]}
     tokens = sorted(ids, key=ids.get)
     kinds = [gguf.TokenType.NORMAL] * len(tokens)
     for added in tokenizer["added_tokens"]:
-        if added["special"]:
-            kinds[added["id"]] = gguf.TokenType.CONTROL
+        kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(PRE_TOKENIZERS[config["model_type"]])
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     writer.add_token_merges([" ".join(pair) if isinstance(pair, list) else pair for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(read_json(folder, "tokenizer_config")["chat_template"])
+    template = read_json(folder, "tokenizer_config").get("chat_template")
+    writer.add_chat_template(template or (folder / "chat_template.jinja").read_text("utf-8"))
 
 
 def as_float32(tensor):
@@ -62,9 +63,10 @@ def interleaved(weights, heads):
     return weights[rows.ravel()]
 
 
-def add_weights(writer, config, folder):
+def add_weights(writer, config, folder, precision):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, tensor in sorted(deserialize((folder / "model.safetensors").read_bytes())):
+    parts = sorted(folder.glob("*.safetensors"))
+    for name, tensor in (entry for part in parts for entry in sorted(deserialize(part.read_bytes()))):
         weights = as_float32(tensor)
         if ".q_proj." in name:
             weights = interleaved(weights, config["num_attention_heads"])
@@ -74,15 +76,15 @@ def add_weights(writer, config, folder):
         if weights.ndim == 1:
             writer.add_tensor(target, weights)
         else:
-            writer.add_tensor(target, gguf.quantize(weights, QUANTIZED), raw_dtype=QUANTIZED)
+            writer.add_tensor(target, gguf.quantize(weights, precision), raw_dtype=precision)
 
 
-def convert(folder, output):
+def convert(folder, output, precision):
     config = read_json(folder, "config")
-    writer = gguf.GGUFWriter(output, "llama")
+    writer = gguf.GGUFWriter(output, config["model_type"], use_temp_file=True)
     add_shape(writer, config)
     add_tokenizer(writer, config, folder)
-    add_weights(writer, config, folder)
+    add_weights(writer, config, folder, precision)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -90,4 +92,4 @@ def convert(folder, output):
 
 
 if __name__ == "__main__":
-    convert(Path(sys.argv[1]), sys.argv[2])
+    convert(Path(sys.argv[1]), sys.argv[2], gguf.GGMLQuantizationType[sys.argv[3]])
