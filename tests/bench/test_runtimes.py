@@ -9,7 +9,8 @@ from milepost.bench.runner import ENVIRONMENTS, Bench
 from milepost.bench.runtimes.compressed import load_compressor
 from milepost.bench.scripted import ScriptedModel
 from milepost.learn.statistics import interval
-from milepost.steps.models import Prompt
+from milepost.steps.models import CacheRules, Prompt
+from milepost.steps.models.providers import PROVIDERS
 
 
 def results(runtimes, horizon, environment="warehouse", seeds=1, **more):
@@ -34,7 +35,7 @@ def prompts(monkeypatch):
 
 def test_mileposts_prompt_is_flat_and_its_total_linear():
     (short,), (long,) = results("milepost", 100), results("milepost", 200)
-    assert long.score == 1 and long.mean_prompt_chars <= 1900
+    assert long.score == 1 and long.max_prompt_chars <= short.max_prompt_chars * 1.1
     assert long.total_tokens / short.total_tokens == pytest.approx(2, rel=0.1)
 
 
@@ -102,16 +103,36 @@ def test_llmlingua_is_held_to_the_budget(monkeypatch, prompts):
     assert result.max_prompt_chars == 1800 and "PRUNED" in prompts[-1].changing
 
 
-def test_caching_needs_a_long_shared_prefix():
-    rates = Rates(fresh=10, read=1, written=12, output=50)
+@pytest.mark.parametrize(
+    ("explicit", "shared", "marked", "reusable", "cost"),
+    [
+        (True, 2500, 2800, 2000, 2000 + 800 * 12 + 200 * 10),
+        (True, 2500, 2800, 500, 2800 * 12 + 200 * 10),
+        (True, 2500, 900, 900, 30_000),
+        (False, 2050, 0, 0, 2000 + 1000 * 10),
+        (False, 900, 2800, 900, 30_000),
+    ],
+)
+def test_caching_is_priced_by_the_providers_rules(explicit, shared, marked, reusable, cost):
+    rates = Rates(fresh=10, read=1, written=12, output=50, rules=CacheRules(1000, explicit, 100))
+    call = Call(3000, shared, marked, reusable, 3000, 2, False, None, False)
+    assert (rates.uncached([call]), rates.cached([call])) == (30_100, cost + 100)
 
-    def call(tokens, shared):
-        return Call(tokens * 4, shared * 4, tokens, 2, False, None, False)
 
-    assert rates.uncached([call(3000, 2000)]) == 30_100
-    assert rates.cached([call(3000, 2000)]) == 2000 + 12_000 + 100
-    assert rates.cached([call(3000, 500)]) == 30_100
-    assert rates.cached([call(500, 500)]) == 5_100
+@pytest.mark.parametrize(
+    "provider", [name for name, one in PROVIDERS.items() if one.default and one.price_list]
+)
+def test_from_50_steps_on_a_cached_transcript_costs_more(provider):
+    transcript, ours = results("prompt milepost", 50, price_as=f"{provider}:{PROVIDERS[provider].default}")
+    assert ours.cached_cost_usd < transcript.cached_cost_usd < transcript.cost_usd
+
+
+@pytest.mark.parametrize(
+    ("price_as", "asked"), [("anthropic:claude-sonnet-5-5", False), ("openai:gpt-4.1", True)]
+)
+def test_no_runtime_asks_a_model_that_thinks_for_its_reasoning(prompts, price_as, asked):
+    results("prompt stateful skill-state", 1, price_as=price_as)
+    assert ["reason" in f"{prompt.fixed}{prompt.schema}".lower() for prompt in prompts] == [asked] * 3
 
 
 def test_the_interval_is_wilsons():

@@ -1,49 +1,17 @@
 """One session of the built-in agent, over HTTP against a scripted model."""
 
 import json
-import os
 import re
 import sys
-from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from milepost import InputError, Request
+from milepost import InputError
 from milepost.steps.agent import Builtin
-from milepost.steps.history import read_steps
 from milepost.workspace.processes.leftovers import Leftovers
 from tests.support.model_server import ModelServer, user_texts
-from tests.support.scripted_model import act
-
-KEY = "sk-dummy-0123456789"
-FINISH = act("finish", report="All done.")
-
-
-@pytest.fixture
-def hold(project, tmp_path_factory):
-    def hold(*replies, skill="", role="executor", model="openai:scripted", **more):
-        script = [{"text": json.dumps(reply)} if "action" in reply else reply for reply in replies]
-        folder, activities = tmp_path_factory.mktemp("session"), []
-        with ModelServer(script) as server:
-            request = Request(
-                role=role,
-                prompt="The task.",
-                cwd=project.path,
-                folder=folder,
-                env={**os.environ, "OPENAI_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY},
-                model=model,
-                base_url=server.url + ("/v1" if model.startswith("openai") else ""),
-                store=folder,
-                on_activity=activities.append,
-                **{"timeout": 120, **more},
-            )
-            reply = Builtin(skill).run(request)
-        bodies = [request["body"] for request in server.requests]
-        steps = list(read_steps(folder))
-        return SimpleNamespace(reply=reply, steps=steps, bodies=bodies, activities=activities, folder=folder)
-
-    return hold
+from tests.support.scripted_model import FINISH, KEY, act
 
 
 @pytest.mark.parametrize("model", ["openai:scripted", "anthropic:scripted"])
@@ -99,7 +67,7 @@ def test_file_tools(hold, project):
     assert "occurs 2 times" in session.steps[1].refusals[0]
     page = session.steps[3]
     assert "no such file" in page.refusals[0]
-    assert "of 3000:\nline 1000\n" in page.result and page.result in user_texts(session.bodies[-1])[-1]
+    assert "lines 1000 to 1199 of 3000:\n1000|line 1000\n" in session.shown[-1]
 
 
 def test_file_tools_stay_inside_the_workspace(hold, project):

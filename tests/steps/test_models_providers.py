@@ -357,7 +357,7 @@ def test_openrouter_says_what_a_call_cost(serve):
 )
 def test_the_server_decides_how_a_model_is_asked_and_the_name_whether_it_thinks(name, url, habits, priced):
     model = load_model(name, url, KEYS)
-    assert (model.habits, model.priced) == (habits, priced)
+    assert (replace(model.habits, shortest_cached=0), model.priced) == (habits, priced)
 
 
 def test_azure_is_found_from_its_resources_address():

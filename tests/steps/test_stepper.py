@@ -103,7 +103,6 @@ def test_a_prompt_shows_the_state_and_the_latest_step_only():
         (act("echo", {"shelves": {"s1": 5}}), "schema at shelves.s1"),
         (act("reject", {"a": 1}), "the shelf is full"),
         (Completion('{"action": {"tool": "echo"}}', Usage(100, 40, 10, 0.25), "cut"), "cut off"),
-        (Completion("", Usage(100, 40, 10, 0.25), "refused"), "declined"),
     ],
 )
 def test_a_bad_reply_changes_nothing_and_is_retried_with_the_same_observation(reply, problem):

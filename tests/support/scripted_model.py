@@ -9,6 +9,10 @@ def act(tool, patch=None, **args):
     return {"patch": patch or {}, "action": {"tool": tool, "args": args}}
 
 
+KEY = "sk-dummy-0123456789"
+FINISH = act("finish", report="All done.")
+
+
 class ScriptedModel:
     """Each reply is an object, text or a Completion. Running out of them is an error."""
 

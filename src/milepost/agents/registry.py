@@ -38,10 +38,12 @@ def load(spec: str) -> Adapter:
     return adapted(make(argument))
 
 
-def ready(settings: RoleSettings, cwd: Path, env: Mapping[str, str]) -> Adapter:
-    """The agent for a role, once it is known that it can run."""
+def ready(settings: RoleSettings, cwd: Path, env: Mapping[str, str], store: Path | None = None) -> Adapter:
+    """The agent for a role, once it is known that it can run. `store` is that of a run that exists."""
     agent = load(settings.agent)
     agent.configure(settings.model, settings.base_url)
+    if store:
+        agent.keep_in(store)
     agent.probe(cwd, env)
     return agent
 

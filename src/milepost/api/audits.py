@@ -15,7 +15,7 @@ from milepost.store.journal import Journal
 def audit_alone(journal: Journal, checks: Sequence[AuditCheck]) -> list[CheckResult]:
     run = journal.load()
     try:
-        driver = Driver(journal, load_agents(run.settings, run.workspace), threading.Event())
+        driver = Driver(journal, load_agents(run.settings, run.workspace, journal.folder), threading.Event())
         try:
             return audit_checks(driver, checks)
         finally:

@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
     with stop_on_signals() as stop, Journal(folder) as journal:
         run = journal.load()
         try:
-            driver = Driver(journal, load_agents(run.settings, run.workspace), stop)
+            driver = Driver(journal, load_agents(run.settings, run.workspace, journal.folder), stop)
         except MilepostError as error:
             ended = Ended("fault", str(error))
             journal.change(lambda run: [ended] if run.status == "running" else [])

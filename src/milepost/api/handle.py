@@ -189,7 +189,7 @@ class RunHandle(RunbookVerbs):
         if run.settings.gui and run.settings.gui.lent and (detach or self._desktop is None):
             raise InputError("A program lent this run its desktop, so only that program can resume it.")
         claim.workspace(run.directory)
-        return settings.load_agents(run.settings, run.workspace)
+        return settings.load_agents(run.settings, run.workspace, self._folder)
 
     def _drive(
         self,

@@ -22,7 +22,7 @@ from milepost.core.roles import Role
 from milepost.core.runbook import Runbook
 from milepost.core.settings import Layer, Lent, RoleSettings, Settings, resolve
 from milepost.driven.plan_file import parsed
-from milepost.steps.models import KEY_VARIABLES, default_model
+from milepost.steps.models import DEFAULT_KEYS, default_model
 from milepost.store import places
 from milepost.workspace.files import read_bytes, read_text
 from milepost.workspace.sandbox.level import level_for
@@ -35,7 +35,7 @@ NO_AGENT = f"""No agent is installed. Install one and log in to it:
   npm install -g @anthropic-ai/claude-code    (then run: claude)
   npm install -g @openai/codex                (then run: codex login)
 Or use the built-in agent:
-  set one of {", ".join(KEY_VARIABLES)}
+  set one of {", ".join(DEFAULT_KEYS)}
   or name a local server: --agent builtin --model openai:NAME --base-url URL
 Or name any program with --agent cmd:COMMAND. To see Milepost work without one: milepost demo"""
 
@@ -157,7 +157,7 @@ def read_settings(path: Path) -> Layer:
     return parse_options(values, label)
 
 
-def load_agents(settings: Settings, workspace: str) -> dict[Role, Adapter]:
+def load_agents(settings: Settings, workspace: str, store: Path | None = None) -> dict[Role, Adapter]:
     """Raises InputError for an agent that cannot run, so that this is known before anything starts."""
     if settings.sandbox:
         level_for(True, workspace)
@@ -166,13 +166,11 @@ def load_agents(settings: Settings, workspace: str) -> dict[Role, Adapter]:
 
         preflight.require(settings, workspace)
     agents = {
-        own: registry.ready(own, Path(workspace), os.environ)
+        own: registry.ready(own, Path(workspace), os.environ, store)
         for own in dict.fromkeys(settings.roles.values())
     }
-    if settings.fallback_agent:
-        registry.ready(
-            RoleSettings(settings.fallback_agent, settings.fallback_model), Path(workspace), os.environ
-        )
+    for spare in dict.fromkeys(filter(None, map(settings.fallback, agents))):
+        registry.ready(spare, Path(workspace), os.environ, store)
     return {role: agents[own] for role, own in settings.roles.items()}
 
 

@@ -8,8 +8,9 @@ from milepost.bench.costs import Call, Rates
 from milepost.bench.recording import Recording
 from milepost.core.errors import StoppedError
 from milepost.core.usage import dollars
-from milepost.steps.models import Completion, Model, Prompt
+from milepost.steps.models import Completion, Model, Prompt, habits_of
 from milepost.steps.models.protocol import Tick
+from milepost.steps.tools import compact
 
 CHARS_PER_TOKEN = 4
 
@@ -41,7 +42,10 @@ class Meter:
         self.calls: list[Call] = []
         self.cut = 0
         self._model, self._recording, self._allowance = model, recording, allowance
+        self.habits = habits_of(model)
         self._previous = {False: "", True: ""}
+        self._marks: dict[bool, list[int]] = {False: [], True: []}
+        """The places in each previous prompt up to which a provider has it in its cache."""
 
     def complete(self, prompt: Prompt, tick: Tick = lambda: None, *, summary: bool = False) -> Completion:
         self._allowance.tick()
@@ -50,20 +54,26 @@ class Meter:
             completion = self._model.complete(prompt, self._allowance.tick)
             self._recording.add(prompt, completion)
         self.cut += completion.ending == "cut"
-        self.calls.append(self._measure(prompt.fixed + prompt.changing, completion, summary))
+        self.calls.append(self._measure(prompt, completion, summary))
         self._allowance.charge(self.calls[-1])
         return completion
 
-    def _measure(self, text: str, completion: Completion, summary: bool) -> Call:
+    def _measure(self, prompt: Prompt, completion: Completion, summary: bool) -> Call:
+        fixed = (compact(prompt.functions) if prompt.functions else "") + prompt.fixed
+        text, marks = (
+            fixed + prompt.changing,
+            [len(fixed), *(len(fixed) + seam for seam in prompt.seams[-1:])],
+        )
         previous, self._previous[summary] = self._previous[summary], text
         shared = bisect_left(range(len(text)), True, key=lambda end: not previous.startswith(text[: end + 1]))
-        usage = completion.usage
+        kept = [mark for mark in self._marks[summary] if mark <= shared]
+        self._marks[summary] = sorted({*kept, *marks})
+        sizes, usage = (len(text), shared, marks[-1], max(kept, default=0)), completion.usage
         if usage.input_tokens is None or usage.output_tokens is None:
-            return Call(
-                len(text), shared, _estimate(len(text)), _estimate(len(completion.text)), True, None, summary
-            )
+            output = completion.text + "".join(call.name + call.arguments for call in completion.calls)
+            return Call(*sizes, _estimate(len(text)), _estimate(len(output)), True, None, summary)
         tokens = usage.input_tokens + (usage.cached_tokens or 0)
-        return Call(len(text), shared, tokens, usage.output_tokens, False, usage.cost_usd, summary)
+        return Call(*sizes, tokens, usage.output_tokens, False, usage.cost_usd, summary)
 
 
 def _estimate(chars: int) -> int:

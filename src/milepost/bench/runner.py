@@ -18,7 +18,7 @@ from milepost.bench.runtimes.compressed import load_compressor
 from milepost.bench.scripted import ScriptedModel
 from milepost.bench.warehouse import warehouse
 from milepost.core.errors import InputError, MachineError, MilepostError
-from milepost.steps.models import Model, ModelError, load_model
+from milepost.steps.models import ApiModel, ModelError, habits_for, load_model
 from milepost.steps.tools import compact
 from milepost.store.digests import digest
 
@@ -91,9 +91,9 @@ class Bench:
         self, episode: Episode, allowance: Allowance, folder: Path | None, advance: Callable[[str], None]
     ) -> None:
         options = self._options
-        model = self._model or ScriptedModel(
-            self._environment, episode.seed, options.reasoning, options.slips, options.slip_kinds
-        )
+        # The policy is asked as the model would be whose prices are taken, since that decides what is sent.
+        policy = (options.reasoning, options.slips, options.slip_kinds, habits_for(self._prices))
+        model = self._model or ScriptedModel(self._environment, episode.seed, *policy)
         meter = Meter(model, Recording(folder and self._recording_path(folder, episode)), allowance)
         tick = partial(advance, episode.runtime)
         self._outcomes[episode] = play(episode, self._environment, options, meter, tick)
@@ -119,6 +119,8 @@ class Bench:
         label = "Scripted policy, not a model's accuracy." if options.scripted else f"Model {options.model}."
         if any(result.tokens_estimated for result in results):
             label += f" Tokens are estimates, at {CHARS_PER_TOKEN} characters each."
+        if self._model and self._model.dropped:
+            label += f" Not sent, since the model rejects it: {', '.join(self._model.dropped)}."
         if self._rates:
             label += f" Costs are modelled at the prices of {self._prices}."
         stopped = str(self.failure) if self.failure else None
@@ -126,7 +128,7 @@ class Bench:
             label=label, scripted=options.scripted, options=options, results=results, stopped=stopped
         )
 
-    def _load(self, env: Mapping[str, str]) -> Model | None:
+    def _load(self, env: Mapping[str, str]) -> ApiModel | None:
         options = self._options
         if options.scripted:
             return None

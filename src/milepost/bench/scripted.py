@@ -6,14 +6,14 @@ It keeps nothing between calls. So it measures what a runtime keeps in view, not
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 from milepost.bench.environment import WAIT, Command, Environment, Need, leaves, nested
 from milepost.bench.slips import slipped
 from milepost.core.usage import Usage
 from milepost.core.working_state import merge
-from milepost.steps.models.protocol import Completion, Prompt, Tick
+from milepost.steps.models.protocol import Completion, FunctionCall, Habits, Prompt, Tick
 from milepost.steps.skill import State
 from milepost.steps.tools import compact
 
@@ -30,16 +30,18 @@ class ScriptedModel:
     """Characters in each reply."""
     slips: float = 0
     slip_kinds: Sequence[str] = ()
+    habits: Habits = field(default_factory=Habits)
 
     def complete(self, prompt: Prompt, tick: Tick = lambda: None) -> Completion:
-        text = self._summary(prompt) if "Write the new summary" in prompt.fixed else self._step(prompt)
-        return Completion(text, Usage())
+        if "Write the new summary" in prompt.fixed:
+            return Completion(self._summary(prompt), Usage())
+        return self._step(prompt)
 
     def _summary(self, prompt: Prompt) -> str:
         known = _worth_keeping(self._read(self.environment.state, prompt.changing.splitlines()))
         return "\n".join(f"{path} is {value}." for path, value in leaves(known))
 
-    def _step(self, prompt: Prompt) -> str:
+    def _step(self, prompt: Prompt) -> Completion:
         text = prompt.changing
         state = _state_in(text)
         known = self._known(state, text)
@@ -50,15 +52,16 @@ class ScriptedModel:
         slips = random.random() < self.slips
         command = self.environment.decide(known, event, random)
         if isinstance(command, Need):
-            if "\nrecall(" in prompt.fixed and command.query not in _RECALL.findall(text):
-                return self._json({}, "recall", {"query": command.query})
+            can_recall = "\nrecall(" in prompt.fixed or any(one.name == "recall" for one in prompt.functions)
+            if can_recall and command.query not in _RECALL.findall(text):
+                return self._action(prompt, {}, "recall", {"query": command.query})
             command = WAIT
         expected = _worth_keeping(self._read(known, [self.environment.success(command)]))
         patch = _difference(state or {}, expected)
         if slips and state is not None:
             patch = slipped(random.choice(self.slip_kinds), state, patch, random)
         # A guard may doubt a deletion that is meant. Only a patch without a slip is confirmed.
-        return self._reply(prompt.fixed, patch, command, '"overwrite": true' in complaint and not slips)
+        return self._reply(prompt, patch, command, '"overwrite": true' in complaint and not slips)
 
     def _known(self, state: State | None, text: str) -> State:
         lines = text.splitlines()
@@ -79,20 +82,25 @@ class ScriptedModel:
                 state = merge(state, patch)
         return state
 
-    def _reply(self, fixed: str, patch: State, command: Command, overwrite: bool) -> str:
+    def _reply(self, prompt: Prompt, patch: State, command: Command, overwrite: bool) -> Completion:
         name, words = command[0], " ".join(command)
-        if '"state_patch"' in fixed:
-            return f"{self._thought()}\n```json\n{compact({'state_patch': patch, 'action': words})}\n```"
-        if '"patch"' in fixed:
-            return self._json(
-                patch, name, dict(zip(self.environment.actions[name], command[1:], strict=True)), overwrite
-            )
-        update = f"StateUpdate: {compact(patch)}\n" if "StateUpdate:" in fixed else ""
-        return f"{self._thought()}\n{update}Action: {words}"
+        if '"state_patch"' in prompt.fixed:
+            reply = {"reasoning": self._thought(), "state_patch": patch, "action": words}
+            return Completion(compact(reply), Usage())
+        if prompt.functions or '"patch"' in prompt.fixed:
+            args = dict(zip(self.environment.actions[name], command[1:], strict=True))
+            return self._action(prompt, patch, name, args, overwrite)
+        update = f"StateUpdate: {compact(patch)}\n" if "StateUpdate:" in prompt.fixed else ""
+        return Completion(f"{self._thought()}\n{update}Action: {words}", Usage())
 
-    def _json(self, patch: State, tool: str, args: dict[str, str], overwrite: bool = False) -> str:
-        reply = {"reasoning": self._thought(), "patch": patch, "action": {"tool": tool, "args": args}}
-        return compact({**reply, "overwrite": True} if overwrite else reply)
+    def _action(
+        self, prompt: Prompt, patch: State, tool: str, args: dict[str, str], overwrite: bool = False
+    ) -> Completion:
+        change = {"patch": patch, "overwrite": True} if overwrite else {"patch": patch}
+        if prompt.functions:
+            return Completion(self._thought(), Usage(), calls=(FunctionCall(tool, compact(args | change)),))
+        reply = {"reasoning": self._thought(), **change, "action": {"tool": tool, "args": args}}
+        return Completion(compact(reply), Usage())
 
     def _thought(self) -> str:
         return (_FILLER * (self.reasoning // len(_FILLER) + 1))[: self.reasoning]

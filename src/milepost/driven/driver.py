@@ -55,6 +55,8 @@ class Driver:
         environ: Mapping[str, str] = os.environ,
     ) -> None:
         self.journal, self.agents, self._stop = journal, agents, stop
+        for agent in agents.values():
+            agent.keep_in(journal.folder)
         self.lent, self._given = lent, environ
         self.desktop: Local | None = None
         """Opened by the first session that needs it, unless one was lent."""
@@ -98,7 +100,9 @@ class Driver:
         if (acting := run.acting(role)) == run.settings.roles[role]:
             return self.agents[role]
         if acting not in self._stand_ins:
-            self._stand_ins[acting] = registry.ready(acting, Path(run.workspace), os.environ)
+            self._stand_ins[acting] = registry.ready(
+                acting, Path(run.workspace), os.environ, self.journal.folder
+            )
         return self._stand_ins[acting]
 
     def brief(self, requirements: Collection[str]) -> str:

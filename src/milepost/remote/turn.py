@@ -116,7 +116,9 @@ class Turn:
     def _drive(self) -> None:
         run = self._journal.load()
         try:
-            driver = _TurnDriver(self, self._journal, load_agents(run.settings, run.workspace))
+            driver = _TurnDriver(
+                self, self._journal, load_agents(run.settings, run.workspace, self._journal.folder)
+            )
         except MilepostError as error:
             reason = f"On the worker {self._worker}: {error}\nWhen that is put right: milepost resume"
             self._journal.append(e.Ended("fault", reason))

@@ -1,6 +1,7 @@
 """The built-in agent: any role, as steps on a model's API."""
 
 import re
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -18,13 +19,13 @@ from milepost.core.errors import InputError
 from milepost.core.extras import require_extra
 from milepost.core.roles import Fault, Role
 from milepost.core.usage import Usage
-from milepost.steps import skill_folder
+from milepost.steps import pinning, shapes, skill_folder
+from milepost.steps.desk.desk import Desk
 from milepost.steps.history import Step
 from milepost.steps.models import KEY_VARIABLES, ModelError, load_model
 from milepost.steps.skill_folder import BUNDLED, SkillError, SkillFolder
 from milepost.steps.stepper import Stepper
-from milepost.steps.terminal import Terminal
-from milepost.steps.tools import Action, ActionError, Tool, compact
+from milepost.steps.tools import Action, ActionError, Narrowed, Tool, compact
 
 NAME = "The built-in agent"
 _STEP = "step"
@@ -32,7 +33,7 @@ _FAILED = r"Rejected: |ended, |exit status (?!0)"
 _RIGHTS: dict[Role, str] = {
     "manager": "no tools that reach the workspace",
     "executor": "its skill's tools, by default a shell and file tools",
-    "auditor": "a shell and a tool to read files",
+    "auditor": "a shell and tools to read files",
 }
 
 
@@ -43,19 +44,28 @@ class Builtin(Adapter):
     takes_tools = True
     resumes = True
     confines_commands = True
+    limits_output = True
 
     def __init__(self, argument: str = "") -> None:
         self.reports_cost = False
         self._path = argument
         self._own: SkillFolder | None = None
+        self._folder: Path | None = None
+        self._pinned: Path | None = None
         self._model: str | None = None
         self._base_url: str | None = None
 
     def configure(self, model: str | None, base_url: str | None) -> None:
         self._model, self._base_url = model, base_url
 
+    def keep_in(self, store: Path) -> None:
+        if self._path and self._pinned is None:
+            self._pinned = pinning.place_in(store, self._path)
+            if self._folder:
+                pinning.pin(self._folder, self._pinned)
+
     def probe(self, cwd: Path, env: Mapping[str, str]) -> str:
-        self._skill("executor", cwd)  # Read now, before an executor could change it.
+        self._own_skill(cwd)  # Read now, before an executor could change it.
         model = load_model(self._model, self._base_url, env)
         self.reports_cost = model.priced
         return model.name
@@ -88,18 +98,27 @@ class Builtin(Adapter):
     def _skill_for(self, request: Request) -> SkillFolder:
         if request.role == "executor" and any(tool.__name__ == "screenshot" for tool in request.tools):
             return skill_folder.load(BUNDLED / "desktop")
-        if request.own_tools:
-            return self._skill(request.role, request.cwd)
-        # The person's own skill is passed over too, since its tools may be anything.
         name = "terminal" if request.role == "executor" else request.role
-        return replace(skill_folder.load(BUNDLED / name), terminal_tools=())
+        if not request.own_tools:  # The person's own skill is passed over too: its tools may be anything.
+            return replace(skill_folder.load(BUNDLED / name), desk_tools=())
+        if request.role != "executor":
+            return skill_folder.load(BUNDLED / name)
+        own = self._own_skill(request.cwd)
+        if self._folder is None:
+            return own
+        if self._pinned is None or pinning.is_unchanged(self._folder, self._pinned):
+            return own.with_files_in(self._folder)
+        # The sandbox hides the run's own folder.
+        return own.with_files_in(shutil.copytree(self._pinned, request.folder / "skill", symlinks=True))
 
-    def _skill(self, role: Role, cwd: Path) -> SkillFolder:
-        if role != "executor":
-            return skill_folder.load(BUNDLED / role)
-        if self._own is None:
-            path = (cwd / Path(self._path).expanduser()).resolve() if self._path else BUNDLED / "terminal"
-            self._own = skill_folder.load(path)
+    def _own_skill(self, cwd: Path) -> SkillFolder:
+        if self._own is None and self._path:
+            folder, pinned = (cwd / Path(self._path).expanduser()).resolve(), self._pinned
+            has_changed = pinned and pinned.exists() and not pinning.is_unchanged(folder, pinned)
+            self._own, self._folder = skill_folder.load(pinned if pinned and has_changed else folder), folder
+            if pinned:
+                pinning.pin(folder, pinned)
+        self._own = self._own or skill_folder.load(BUNDLED / "terminal")
         if self._own.servers:
             require_extra("mcp", f"The skill {self._path}, which uses MCP,")
         return self._own
@@ -108,9 +127,13 @@ class Builtin(Adapter):
         self, folder: SkillFolder, request: Request, stack: ExitStack, narrator: Narrator
     ) -> Stepper:
         name, url = request.model or self._model, request.base_url or self._base_url
-        model = load_model(name, url, request.env, effort=request.effort)
+        model = load_model(name, url, request.env, effort=request.effort, max_output=request.max_output)
+        env = {name: value for name, value in request.env.items() if name not in KEY_VARIABLES}
+        readable = [folder.files.resolve()] if folder.files else []
+        desk = Desk(request, env, readable, folder.skill.max_observation, folder.max_windows)
+        tools = [*map(desk.tool, folder.desk_tools), *_other_tools(folder, request, env, stack)]
         return Stepper(
-            replace(folder.skill, tools=_tools(folder, request, stack)),
+            replace(folder.skill, tools=tools),
             model,
             task=request.prompt,
             store=request.store,
@@ -119,6 +142,7 @@ class Builtin(Adapter):
             mask=request.secrets.mask,
             tick=request.tick,
             on_action=lambda action: _narrate(narrator, action),
+            _view=desk if folder.desk_tools else None,
         )
 
 
@@ -135,16 +159,25 @@ def _work(stepper: Stepper, max_steps: int, request: Request, narrator: Narrator
     return Reply(usage=stepper.usage, fault=Fault("crash", f"{NAME} did not finish in {max_steps:,} steps."))
 
 
-def _tools(folder: SkillFolder, request: Request, stack: ExitStack) -> list[Tool | Callable[..., object]]:
-    """Every tool of a session. `stack` closes what they hold when it ends."""
-    env = {name: value for name, value in request.env.items() if name not in KEY_VARIABLES}
-    terminal = Terminal(request, env, folder.skill.max_observation)
-    tools = [*map(terminal.tool, folder.terminal_tools), *folder.skill.tools, *request.tools]
+def _other_tools(
+    folder: SkillFolder, request: Request, env: Mapping[str, str], stack: ExitStack
+) -> list[Tool | Callable[..., object]]:
+    """`stack` closes what they hold when the session ends."""
+    tools = [*folder.skill.tools, *request.tools]
     for name, argv in {**folder.servers, **request.servers}.items():
         from milepost.steps.mcp_tools import served
 
         tools += stack.enter_context(served(name, argv, request, env))
-    return [*tools, finish]
+    return [*tools, _finishing(request)]
+
+
+def _finishing(request: Request) -> Tool:
+    """Where the report's form is known, the model is held to it."""
+    tool = Tool.of(finish)
+    if not request.schema and request.role != "executor":
+        return tool
+    report = dict(request.schema or {"type": "string"})
+    return Narrowed(tool.name, tool.description, tool.parameters, tool.run, shapes.closed({"report": report}))
 
 
 def finish(report: str | dict[str, Any]) -> str:
@@ -165,7 +198,7 @@ def _report(step: Step) -> str | None:
 def _narrate(narrator: Narrator, action: Action) -> None:
     narrator.end(_STEP, failed=True)  # One that is still open was rejected.
     if action.tool != finish.__name__:
-        subject = action.args.get("command") or action.args.get("path") or ""
+        subject = next(filter(None, map(action.args.get, ("command", "pattern", "path"))), "")
         narrator.begin(_STEP, kind_of(action.tool, action.args), f"{action.tool} {subject}".strip())
 
 

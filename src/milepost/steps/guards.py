@@ -30,6 +30,10 @@ class Guards:
     """How many replies one step may take."""
 
 
+class SchemaError(PatchError):
+    """The patch has the wrong shape, and not just the wrong content."""
+
+
 def guarded(skill: Skill, guards: Guards, state: State, patch: State, overwrite: bool) -> State:
     """The state after the patch. Raises PatchError, which says what to do instead."""
     after: State = merge(state, patch)
@@ -37,10 +41,11 @@ def guarded(skill: Skill, guards: Guards, state: State, patch: State, overwrite:
         (guards.read_only and _read_only(skill, state, after))
         or (guards.overwrite and not overwrite and _overwrite(state, patch))
         or (guards.size and _size(skill, state, after))
-        or inconsistency(skill, guards, after)
     )
     if problem:
         raise PatchError(problem)
+    if problem := inconsistency(skill, guards, after):
+        raise (SchemaError if skill.violation(after) else PatchError)(problem)
     return after
 
 

@@ -49,7 +49,11 @@ class Step(Struct, omit_defaults=True):
     """None if no reply could be used."""
     result: str | None = None
     """None while the action's outcome is unknown."""
+    brief: str = ""
+    """What the model is shown in place of the result."""
     effects: list[State] = []
+    view: State | None = None
+    """What code keeps in the model's sight from this step on, where that has changed."""
     notice: str = ""
     fault: Fault | None = None
     """Why the session should not go on."""

@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -17,6 +17,7 @@ from milepost.steps.tools import ActionError
 
 BUNDLED = Path(__file__).with_name("skills")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?^---[ \t]*$", re.DOTALL | re.MULTILINE)
+DeskTool = Literal["shell", "read", "search", "write", "edit"]
 Positive = Annotated[int, Meta(gt=0)]
 
 
@@ -28,10 +29,11 @@ class _Settings(Struct, forbid_unknown_fields=True):
     schema: dict[str, Any] | None = None
     state: State | None = None
     read_only: list[str] = []
-    tools: tuple[Literal["shell", "read", "write", "edit"], ...] = ("shell", "read", "write", "edit")
+    tools: tuple[DeskTool, ...] | None = None
     mcp: dict[str, Annotated[list[str], Meta(min_length=1)]] = {}
     max_state: Positive = Skill.max_state
     max_observation: Positive = Skill.max_observation
+    max_windows: Positive = 24_000
     max_steps: Positive = 1_000
 
 
@@ -39,16 +41,25 @@ class _Settings(Struct, forbid_unknown_fields=True):
 class SkillFolder:
     skill: Skill
     """With its Python tools only. The others exist only during a session."""
-    terminal_tools: Sequence[str]
+    desk_tools: Sequence[str]
     servers: dict[str, list[str]]
+    max_windows: int
     max_steps: int
+    files: Path | None = None
+    """Where a session finds the skill's own files."""
+
+    def with_files_in(self, folder: Path) -> "SkillFolder":
+        """A skill names its scripts and references by relative paths, but commands start in the workspace."""
+        instructions = f"{self.skill.instructions}\n\nThis skill's own files are in {folder}"
+        servers = {name: [_located(word, folder) for word in argv] for name, argv in self.servers.items()}
+        return replace(
+            self, skill=replace(self.skill, instructions=instructions), servers=servers, files=folder
+        )
 
 
 def load(folder: Path) -> SkillFolder:
     """Raises InputError."""
     instructions = _FRONT_MATTER.sub("", _text(folder / "SKILL.md")).strip()
-    if folder.parent != BUNDLED:  # A standard skill names its scripts and references by relative paths.
-        instructions += f"\n\nThis skill's own files are in {folder}"
     settings, code = _settings(folder), _code(folder / "skill.py")
     schema, state = settings.schema, settings.state or {}
     if schema is None:
@@ -68,8 +79,9 @@ def load(folder: Path) -> SkillFolder:
         )
     except (InputError, TypeError, NameError) as error:
         raise InputError(f"{folder}: {error}") from None
-    servers = {name: [_located(word, folder) for word in argv] for name, argv in settings.mcp.items()}
-    return SkillFolder(skill, settings.tools, servers, settings.max_steps)
+    unclaimed = [name for name in get_args(DeskTool) if name not in by_name(skill.tools)]
+    tools = unclaimed if settings.tools is None else settings.tools
+    return SkillFolder(skill, tools, settings.mcp, settings.max_windows, settings.max_steps)
 
 
 def _text(path: Path) -> str:
@@ -97,7 +109,6 @@ def _code(path: Path) -> dict[str, Any]:
 
 
 def _located(word: str, folder: Path) -> str:
-    """A server starts in the workspace, but its own files are in the skill's folder."""
     return str(folder / word) if word.startswith("./") else word
 
 

@@ -3,8 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import Any, Protocol, Self
 
 import msgspec
 
@@ -16,16 +17,29 @@ from milepost.core.text import clip, one_line
 from milepost.core.usage import Spend, Usage
 from milepost.core.working_state import PatchError
 from milepost.steps import prompting, replies
-from milepost.steps.guards import LOOP_LIMIT, Guards, Repeats, guarded, inconsistency
+from milepost.steps.guards import LOOP_LIMIT, Guards, Repeats, SchemaError, guarded, inconsistency
 from milepost.steps.history import History, Step
-from milepost.steps.models import Completion, Model, ModelError, Prompt
+from milepost.steps.models import Completion, Model, ModelError, Prompt, habits_of
 from milepost.steps.recall import Index
 from milepost.steps.skill import Skill, State, by_name
-from milepost.steps.tools import Action, ActionError, Picture, Result, compact
+from milepost.steps.tools import Action, ActionError, Opened, Picture, Result, Tool, compact
 
 _REFUSAL_LIMIT = 1_000
 _SHORTEST_SECRET = 8
 """Anything shorter is a placeholder for a local server, and may well be an ordinary word."""
+
+
+class View(Protocol):
+    """What code keeps in the model's sight beside the state. Private: only the built-in agent has one."""
+
+    def carry_out(self, tool: Tool, args: dict[str, Any]) -> Result: ...
+
+    def blocks(self) -> tuple[list[str], str]:
+        """Those that change seldom, and the rest. Each ends with a line break."""
+
+    def memory(self) -> State: ...
+
+    def restore(self, memory: State) -> None: ...
 
 
 class Stepper:
@@ -45,6 +59,7 @@ class Stepper:
         mask: Callable[[], Mask] = Mask,
         tick: Callable[[], None] = lambda: None,
         on_action: Callable[[Action], None] = lambda action: None,
+        _view: View | None = None,
     ) -> None:
         self._skill, self._model, self._guards = skill, model, guards or Guards()
         self._session, self._tick, self._on_action = session, tick, on_action
@@ -54,8 +69,8 @@ class Stepper:
         self._tools = by_name([*skill.tools, *([Index(self._history).recall] if self._guards.recall else [])])
         if not self._tools:
             raise InputError("The skill has no tools, so no step could act. Give it one.")
-        self._fixed = prompting.fixed(skill, self._tools.values(), self._clean(task))
-        self._schema = replies.schema(self._tools)
+        self._form, self._view = replies.Form(skill, self._tools, habits_of(model)), _view
+        self._fixed = prompting.fixed(skill, self._tools.values(), self._clean(task), self._form)
         self._state, self._spend, self._repeats = skill.state, Spend(), Repeats()
         self._last: Step | None = None
         self._image: bytes | None = None
@@ -64,6 +79,8 @@ class Stepper:
         """How many steps the session has had."""
         for step in self._history.steps():
             self._advance(step)
+            if _view and step.view is not None:
+                _view.restore(step.view)
 
     @property
     def state(self) -> State:
@@ -103,11 +120,18 @@ class Stepper:
             completion = self._ask(step, state)
             spend = spend.add(completion.usage)
             step.usage = spend.usage()
+            if completion.ending == "refused":  # The same prompt would be refused, and billed, again.
+                explanation = clip(self._clean(completion.text.strip()), _REFUSAL_LIMIT)
+                self._refuse(step, f"The model declined to answer: {explanation or 'it gave no reason'}")
+                step.fault = Fault("refusal", step.refusals[-1])
+                return
             try:
-                reply = replies.read(completion, self._tools)
+                reply = self._form.read(completion)
                 guarded(self._skill, self._guards, state, reply.patch or {}, bool(reply.overwrite))
                 self._act(step, state, reply)
                 return
+            except SchemaError as error:
+                self._refuse(step, f"Your reply was refused: {error}. {self._form.patch_example}")
             except (ReplyError, PatchError) as error:
                 self._refuse(step, f"Your reply was refused: {error}")
             except ActionError as error:
@@ -133,9 +157,12 @@ class Stepper:
         notices += [f"{refusal} Nothing changed, so send the patch again." for refusal in step.refusals[-1:]]
         limit = self._skill.max_observation
         changing = prompting.changing(compact(state), self._last, step.observation, notices, limit)
-        changing = self._mask().text(changing)
-        step.prompt_chars = len(self._fixed) + len(changing)
-        return self._model.complete(Prompt(self._fixed, changing, self._schema, self._image), self._tick)
+        steady, rest = self._view.blocks() if self._view else ([], "")
+        blocks = [self._mask().text(block) for block in (*steady, rest + changing)]
+        changing, seams = "".join(blocks), tuple(accumulate(map(len, blocks[:-1])))
+        step.prompt_chars = self._form.size + len(self._fixed) + len(changing)
+        prompt = Prompt(self._fixed, changing, self._form.schema, self._image, self._form.functions, seams)
+        return self._model.complete(prompt, self._tick)
 
     def _refuse(self, step: Step, problem: str) -> None:
         step.reasoning, step.patch, step.action = "", {}, None
@@ -146,8 +173,10 @@ class Stepper:
         self._on_action(reply.action)
         step.reasoning, step.patch, step.action = reply.reasoning or "", reply.patch or {}, reply.action
         self._history.save(step)  # First, so that a crash cannot hide that the action may have run.
+        before = self._view.memory() if self._view else None
+        tool, args = self._tools[reply.action.tool], reply.action.args
         try:
-            result = self._tools[reply.action.tool].run(reply.action.args)
+            result = self._view.carry_out(tool, args) if self._view else tool.run(args)
         except ActionError as error:
             if self._guards.rollback:
                 raise
@@ -155,6 +184,9 @@ class Stepper:
             return
         step.result, self._image = self._clean(result.text), result.image
         self._needs_image = not isinstance(result, Picture)
+        step.brief = step.result.partition("\n")[0] if isinstance(result, Opened) else ""
+        if self._view and (memory := self._view.memory()) != before:
+            step.view = memory
         if self._guards.effects and self._skill.effects:
             self._derive(step, state, reply.action, Result(step.result, result.image))
 

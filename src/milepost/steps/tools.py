@@ -28,6 +28,10 @@ class Picture(Result, frozen=True):
     """A result whose image a step can do without, as it cannot do without a desktop's screen."""
 
 
+class Opened(Result, frozen=True):
+    """A result that stays in view elsewhere in the prompt, so that only its first line is shown."""
+
+
 class ActionError(Exception):
     """Raised by a tool to reject an action that it has not carried out. The model is shown the message."""
 
@@ -60,6 +64,22 @@ class Tool:
     @cached_property
     def violation(self) -> Callable[[Any], str | None]:
         return validator(self.parameters)
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The arguments that a model is held to, where a server can do that."""
+        return self.parameters
+
+
+@dataclass(frozen=True)
+class Narrowed(Tool):
+    """A tool that takes more than a model should be led to send."""
+
+    narrower: dict[str, Any]
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        return self.narrower
 
 
 def compact(value: object) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from milepost.bench.environment import Command, Environment
 from milepost.bench.meter import Meter
@@ -45,17 +46,25 @@ class Runtime:
 class Baseline(Runtime):
     """Gets as many replies for an event as the step agent does, and is told what was wrong with each."""
 
-    request = "Reason step by step, then end with one line:\nAction: <the action>"
+    request = "one line:\nAction: <the action>"
+    schema: dict[str, Any] | None = None
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         actions = "\n".join(setup.environment.usages())
-        self.fixed = f"Instructions:\n{setup.environment.instructions}\nActions:\n{actions}\n{self.request}"
+        self.fixed = f"Instructions:\n{setup.environment.instructions}\nActions:\n{actions}\n{self.asked()}"
+
+    def asked(self) -> str:
+        opening = "Reply with" if self.setup.model.habits.thinks else "Reason step by step, then end with"
+        return f"{opening} {self.request}"
 
     def handle(self, observation: str) -> None:
         shown = observation
         for _ in range(ATTEMPTS):
-            completion = self.setup.model.complete(Prompt(self.fixed, self.changing(shown)))
+            changing = self.changing(shown)
+            completion = self.setup.model.complete(
+                Prompt(self.fixed, changing, self.schema, seams=self.seams())
+            )
             try:
                 if completion.ending != "complete":
                     raise ReplyError("the reply was cut off or withheld.")
@@ -71,6 +80,10 @@ class Baseline(Runtime):
 
     def changing(self, observation: str) -> str:
         raise NotImplementedError
+
+    def seams(self) -> tuple[int, ...]:
+        """Of the text that `changing` has just given."""
+        return ()
 
     def remember(self, observation: str, reply: str, outcome: str) -> None:
         raise NotImplementedError

@@ -28,6 +28,8 @@ def load_compressor(name: str) -> Any:
 
 
 class Compressed(Transcript):
+    only_grows = False
+
     def history(self, room: int) -> str:
         whole = "".join(self.turns)
         if len(whole) <= room:

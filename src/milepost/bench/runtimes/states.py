@@ -9,14 +9,16 @@ from milepost.bench.runtimes.transcripts import Transcript
 from milepost.core.extraction import parse_reply
 from milepost.core.replies import ReplyError
 from milepost.core.working_state import patched
+from milepost.steps import shapes
 from milepost.steps.tools import compact
 
 _MERGING = "It merges into the state at any depth: omitted keys stay, and null deletes a key."
 
 
 class Stateful(Transcript):
+    only_grows = False
     request = (
-        "Reason step by step, then end with two lines:\nStateUpdate: <a JSON object>\nAction: <the action>\n"
+        "two lines:\nStateUpdate: <a JSON object>\nAction: <the action>\n"
         f"The update holds only changes. {_MERGING}"
     )
 
@@ -36,16 +38,25 @@ class Stateful(Transcript):
 
 
 class SkillState(Baseline):
-    """The schema is its only guard."""
+    """The schema is its only guard. Its replies are held to their shape wherever Milepost's are."""
 
-    request = (
-        "Reason step by step, then give one fenced JSON block:\n"
-        '{"state_patch": {...}, "action": "<the action>"}\n'
-        f"You see only the state and the latest observation. The patch holds only changes. {_MERGING}"
-    )
+    def asked(self) -> str:
+        reasoning = "" if self.setup.model.habits.thinks else '"reasoning":"...",'
+        return (
+            f'Reply with one JSON object:\n{{{reasoning}"state_patch":{{...}},"action":"<the action>"}}\n'
+            f"You see only the state and the latest observation. The patch holds only changes. {_MERGING}"
+        )
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        actions = (name + " [A-Za-z0-9_]+" * len(words) for name, words in setup.environment.actions.items())
+        self.schema = shapes.closed(
+            {
+                **({} if setup.model.habits.thinks else {"reasoning": {"type": "string"}}),
+                "state_patch": shapes.of_patch(setup.environment.schema),
+                "action": {"type": "string", "pattern": f"^({'|'.join(actions)})$"},
+            }
+        )
         self.fixed += f"\nState schema: {compact(setup.environment.schema)}"
         self.state = setup.environment.state
         self._result = ""
@@ -56,8 +67,8 @@ class SkillState(Baseline):
 
     def accept(self, reply: str) -> Command:
         block = parse_reply(reply, dict[str, Any], keep_nulls=True)
-        if set(block) != {"state_patch", "action"} or not isinstance(block["action"], str):
-            raise ReplyError("the block must have exactly state_patch, an object, and action, a string.")
+        if set(block) - {"reasoning"} != {"state_patch", "action"} or not isinstance(block["action"], str):
+            raise ReplyError("the reply must have state_patch, an object, and action, a string.")
         command = self.command(block["action"])
         self.state = patched(self.state or {}, block["state_patch"], self.setup.environment.schema)
         return command

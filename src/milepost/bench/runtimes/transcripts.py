@@ -1,11 +1,16 @@
 """Runtimes that show past turns: all of them, the newest, or a summary of the older ones."""
 
+from itertools import accumulate
+
 from milepost.bench.runtimes.base import Baseline, Setup
 from milepost.steps.models import Prompt
 
 
 class Transcript(Baseline):
     """The paper's Prompt (ReAct)."""
+
+    only_grows = True
+    """Each prompt begins with the turns of the one before, so that marking them for caching pays."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -20,11 +25,17 @@ class Transcript(Baseline):
         """`room` is what is left of the budget, for the runtimes that keep to one."""
         return "".join(self.turns)
 
+    def seams(self) -> tuple[int, ...]:
+        ends = accumulate(map(len, self.turns), initial=len("History:\n"))
+        return tuple(ends)[1:] if self.only_grows else ()
+
     def remember(self, observation: str, reply: str, outcome: str) -> None:
         self.turns.append(f"{observation}\n{reply}\n{outcome}\n")
 
 
 class Window(Transcript):
+    only_grows = False
+
     def history(self, room: int) -> str:
         shown = ""
         for turn in reversed(self.turns):
@@ -37,6 +48,7 @@ class Window(Transcript):
 class Memory(Transcript):
     """A turn stays in view until the summary has taken it in."""
 
+    only_grows = False
     kept = 3
     interval = 3
     summary = ""

@@ -16,7 +16,7 @@ from milepost.steps.models.failures import Failure, check_proxies, diagnose, rem
 from milepost.steps.models.gathering import gather
 from milepost.steps.models.parameters import blamed, choose
 from milepost.steps.models.prices import cost_at
-from milepost.steps.models.protocol import Completion, Habits, ModelError, Prompt, Tick
+from milepost.steps.models.protocol import Completion, ModelError, Prompt, Tick
 from milepost.steps.models.waiting import attend, pause
 from milepost.steps.models.wire import Endpoint, Parameters, Wire, given
 
@@ -30,7 +30,7 @@ class ApiModel:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         family, asked = endpoint.family, given(temperature=endpoint.temperature, effort=endpoint.effort)
         self.name = name
-        self.habits = Habits(family.thinks(endpoint.effort), endpoint.provider.calls_functions)
+        self.habits = family.habits(endpoint.provider, endpoint.effort)
         self.dropped = tuple(name for name in asked if name in family.rejected(endpoint.effort))
         """The parameters that are left out because the model rejects them. Calls may add to them."""
         self._endpoint = endpoint

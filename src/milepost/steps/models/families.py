@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from milepost.steps.models.protocol import Habits
+from milepost.steps.models.providers import Provider
+
 Mark = Literal["cache_control", "prompt_cache_breakpoint"]
 
 
@@ -44,6 +47,10 @@ class Family:
         if self.thinking == "with effort":
             return effort not in (None, "none")
         return self.thinking == "by default" and effort != "none"
+
+    def habits(self, provider: Provider, effort: str | None) -> Habits:
+        is_hosted = provider.calls_functions
+        return Habits(self.thinks(effort), is_hosted, self.shortest_cached * is_hosted)
 
     def rejected(self, effort: str | None) -> tuple[str, ...]:
         return self.rejects + self.rejects_thinking * self.thinks(effort)

@@ -76,7 +76,7 @@ def default_model(env: Mapping[str, str], base_url: str | None = None) -> str | 
 def habits_for(name: str) -> Habits:
     """Those of `PROVIDER:NAME` at the provider's own URL. It needs no key."""
     provider, model = _parse(name)
-    return Habits(family_of(model).thinks(None), provider.calls_functions)
+    return family_of(model).habits(provider, None)
 
 
 def cache_rules(name: str) -> CacheRules:

@@ -20,6 +20,8 @@ class Habits:
     """It reasons before it replies, and must not be asked to write its reasoning down."""
     calls_functions: bool = False
     """It is given `Prompt.functions` in place of a schema for its text."""
+    shortest_cached: int = 0
+    """Its provider bills a prefix with fewer tokens in full at every step. 0 where that does not apply."""
 
 
 @dataclass(frozen=True)

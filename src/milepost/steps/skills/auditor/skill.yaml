@@ -1,2 +1,2 @@
-tools: [shell, read]
+tools: [shell, read, search]
 max_steps: 200

@@ -5,6 +5,6 @@ schema:
   properties:
     plan: {type: array, items: {type: string}, description: what is left to do}
     facts: {type: object, additionalProperties: {type: string}}
-    files: {type: object, additionalProperties: {type: string}, description: what each holds and what you changed}
+    files: {type: object, additionalProperties: {type: string}, description: what each is for}
     failed: {type: object, additionalProperties: {type: string}, description: approaches and why they failed}
 state: {plan: [], facts: {}, files: {}, failed: {}}
