@@ -21,14 +21,13 @@ def hold(project, tmp_path_factory):
         with ModelServer(script) as server:
             request = Request(
                 role=role,
-                prompt="The task.",
                 cwd=project.path,
                 folder=folder,
                 env={**os.environ, "OPENAI_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY},
                 model=model,
                 base_url=server.url + ("/v1" if model.startswith("openai") else ""),
                 on_activity=activities.append,
-                **{"timeout": 120, "store": folder, **more},
+                **{"prompt": "The task.", "timeout": 120, "store": folder, **more},
             )
             reply = Builtin(skill).run(request)
         bodies = [request["body"] for request in server.requests]

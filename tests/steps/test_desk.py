@@ -85,7 +85,7 @@ def test_search_leaves_out_what_git_ignores_unless_it_is_named(hold, project):
     whole, named, long, nothing, _ = session.steps
     assert (whole.result, named.result) == ("src/é a.py:2:def total():", "vendor/b.py:1:def total():")
     assert "440 more" in long.result and "rejected" in nothing.refusals[0]
-    assert nothing.result == "Nothing matches." and not (project.path / "run").exists()
+    assert nothing.result.startswith("No line matches") and not (project.path / "run").exists()
 
 
 def test_changes_are_those_on_disk_and_not_those_that_a_command_claims(hold, project):
@@ -150,3 +150,17 @@ def test_a_skills_own_tool_keeps_its_name(hold, project):
     project.write("skill/SKILL.md", "Look things up.")
     project.write("skill/skill.py", "def search(query):\n    return 'mine'\nTOOLS = [search]")
     assert hold(act("search", query="x"), FINISH, skill="skill").steps[0].result == "mine"
+
+
+def test_a_session_begins_with_the_places_that_its_task_points_to(hold, project):
+    project.write(
+        "src/shop.py", "def the():\n    pass\ndef total(cents):\n    return 0\ndef tax():\n    pass\n"
+    )
+    project.write("cart.js", numbers(100))
+    project.write("notes.md", "Unasked.")
+    (project.root / "outside.py").write_text("def total(): 'private'")
+    (project.path / "link.py").symlink_to(project.root / "outside.py")
+    task = "See link.py, gone.py:3 and notes.md: the total(5) in src/shop.py is wrong.\n    at cart.js:50:7"
+    (shown,) = hold(FINISH, prompt=task).shown
+    assert "lines 3 to 4 of 6:\n3|def total(cents):\n4|    return 0\n" in shown and "\n50|line 50\n" in shown
+    assert shown.count("as it is now") == 2

@@ -131,6 +131,8 @@ class Builtin(Adapter):
         env = {name: value for name, value in request.env.items() if name not in KEY_VARIABLES}
         readable = [folder.files.resolve()] if folder.files else []
         desk = Desk(request, env, readable, folder.skill.max_observation, folder.max_windows)
+        if request.role == "executor" and "read" in folder.desk_tools:
+            desk.open_mentioned()
         tools = [*map(desk.tool, folder.desk_tools), *_other_tools(folder, request, env, stack)]
         return Stepper(
             replace(folder.skill, tools=tools),

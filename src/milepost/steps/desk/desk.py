@@ -1,8 +1,10 @@
 """The tools of the desk. Each docstring is what the model reads about that tool."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from msgspec import Struct
 from milepost.agents.protocol import Request
 from milepost.core.images import media_type
 from milepost.core.text import listing
-from milepost.steps.desk import edits
+from milepost.steps.desk import edits, mentions
 from milepost.steps.desk.changes import Changes
 from milepost.steps.desk.outcomes import Outcome, Outcomes
 from milepost.steps.desk.terminal import Terminal, as_text
@@ -22,7 +24,8 @@ from milepost.steps.tools import ActionError, Opened, Picture, Result, Tool
 from milepost.steps.unmasking import refuse_masks, unmasked
 
 _ONLY_LOOK = ("read", "search", "recall", "finish")
-_MOST_MATCHES, _LONGEST_MATCH, _MOST_CHANGES = 60, 200, 30
+_MOST_MATCHES, _LONGEST_MATCH, _MOST_CHANGES, _MOST_MENTIONS = 60, 200, 30, 3
+_NO_MATCH = "No line matches. The names of files are not searched."
 
 
 class Edit(Struct, forbid_unknown_fields=True):
@@ -48,6 +51,12 @@ class Desk:
         # A judge's changes are thrown away, and a whole machine is too much to look through.
         is_watched = request.role == "executor" and request.own_tools and root != root.parent
         self._changes = Changes(root, request.tick) if is_watched else None
+
+    def open_mentioned(self) -> None:
+        places = mentions.places_in(self._request.prompt, self._terminal.root, self._lines_of)
+        for path, first, count in islice(places, _MOST_MENTIONS):
+            with suppress(ActionError):
+                self.read(path, first, count)
 
     def tool(self, name: str) -> Tool:
         tool = Tool.of(getattr(self, name))
@@ -93,7 +102,7 @@ class Desk:
         found = self._terminal.search(pattern, self._terminal.name(path)).splitlines()
         more = f"… and {len(found) - _MOST_MATCHES:,} more. Narrow the pattern or the path."
         shown = [line[:_LONGEST_MATCH] for line in found[:_MOST_MATCHES]]
-        return "\n".join([*shown, more] if found[_MOST_MATCHES:] else shown) or "Nothing matches."
+        return "\n".join([*shown, more] if found[_MOST_MATCHES:] else shown) or _NO_MATCH
 
     def write(self, path: str, content: str) -> str:
         """Create or replace a file."""

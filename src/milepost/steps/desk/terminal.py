@@ -63,7 +63,7 @@ class Terminal:
                 map(target.is_relative_to, [*self._request.opened, *([] if to_write else self._readable)])
             ):
                 return str(target)
-        raise ActionError(f"{path} is outside the workspace")
+        raise ActionError(f"{path} is outside the workspace. Give a path relative to it")
 
     def load(self, name: str) -> bytes:
         content, path = io.BytesIO(), str(self.root / self.name(name))
