@@ -51,7 +51,7 @@ class Trial:
 def write_settings(workspace: Path, found: Survey | None = None) -> tuple[Path, Survey]:
     path, found = workspace / places.SETTINGS_FILE, found or survey(workspace)
     entries = [
-        "# Settings for Milepost. Each option of `milepost run --help` is a key. Flags outrank them.\n",
+        "# Settings for Milepost. Most options of `milepost run --help` are keys. Flags outrank them.\n",
         _entry("check", ["make test"], found.checks),
         _entry("review", ["tests/**"], found.review),
         _entry("setup", "make build", found.setup),

@@ -23,7 +23,7 @@ _FILES_SHOWN = 60
 _MOVES_SHOWN = 30
 _UNTRIED_SHOWN = 30
 _ROUNDS_SHOWN = 10
-_STALE = "STALE: these results are from before the last change or rollback."
+_STALE = "STALE: these results are from before the last session, change or rollback."
 
 
 def markdown(report: "Report") -> str:

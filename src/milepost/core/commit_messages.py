@@ -38,6 +38,7 @@ def message(run: Run, entries: Sequence[Requirement], recent_subjects: Sequence[
         _in_style(title_of(wording, 200), recent_subjects)
     )
     asked = [_wrapped(entry.text) for entry in entries] or [_wrapped(run.goal)]
+    asked = [text for text in asked if without_remark(text).rstrip(".") != subject]
     trailers = [f"Milepost-Task: {entry.id}" for entry in entries]
     trailers += [f"Milepost-Evidence: {one_line(text, 300)}" for text in _evidence(run, entries)]
     parts = [
@@ -45,7 +46,7 @@ def message(run: Run, entries: Sequence[Requirement], recent_subjects: Sequence[
         "\n".join(lines[:_BODY_LINES]).strip() or "\n\n".join(asked),
         "\n".join([*trailers, round_trailer(run.id, run.rounds)]),
     ]
-    return printable("\n\n".join(parts)) + "\n"
+    return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _evidence(run: Run, entries: Sequence[Requirement]) -> list[str]:

@@ -90,10 +90,9 @@ def rollback(args: Namespace) -> int:
         return _confirm(args, handle, "\n".join([idle if is_idle else "That is back.", *lines]))
     with Reader(handle) as reader:
         folder = reader.saved_folder(saving.number)
-    where = f"What they held is saved in {folder}" if folder.exists() else "None of them was there to save"
-    seen = f"To compare: milepost diff --saved {saving.number}"
+    saved = [f"What they held is saved in {folder}", f"To compare: milepost diff --saved {saving.number}"]
     done = f"{saving.reason.capitalize()}: {listing(saving.paths)}."
-    return _confirm(args, handle, "\n".join([done, where, seen, *lines]))
+    return _confirm(args, handle, "\n".join([done, *saved * folder.exists(), *lines]))
 
 
 def _plan_text(plan: Rollback, dry_run: bool) -> str:

@@ -125,7 +125,7 @@ class _Maker:
             tell(entry)
             if entry.task:
                 made, broken = made + 1, 0
-            elif entry.left_out and entry.left_out.text in (Reason.BROKEN, Reason.SETUP):
+            elif entry.left_out and entry.left_out.text in (Reason.BROKEN, Reason.BROKEN_START, Reason.SETUP):
                 broken += 1
             if made == wanted:
                 return "finished"
