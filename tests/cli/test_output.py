@@ -88,6 +88,21 @@ def test_goto_imports_no_library_but_msgspec(project):
     )
 
 
+def test_modules_that_are_left_out_at_the_start_work_when_needed():
+    code = """if True:
+        import sys
+        from milepost.cli import quick
+        quick.import_leanly()
+        assert not {"textwrap", "ipaddress"} & set(sys.modules)
+        import msgspec, urllib.parse
+        class Described(msgspec.Struct):
+            "Some words"
+        print(msgspec.json.schema(Described), urllib.parse.urlsplit("http://[::1]/").hostname)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "Some words" in printed and printed.endswith(" ::1\n")
+
+
 def test_doctor_names_what_is_wrong(project):
     assert "No agent is installed" in project.cli("doctor", expect=1).stdout
     project.write("milepost.toml", f"agent = {json.dumps(project.agent)}\n")

@@ -55,7 +55,7 @@ def _dispatch(arguments: list[str]) -> int:
         return statem.main(arguments[1:])
     if (answered := quick.answer(arguments)) is not None:
         return answered
-    quick.import_msgspec()
+    quick.import_leanly()
     from milepost.cli.parser import dispatch
 
     return dispatch(arguments)

@@ -1,6 +1,7 @@
 """The plain forms of `status` and `goto`, answered without the cost of the full parser."""
 
 import sys
+from types import ModuleType
 
 _OPERANDS = {"status": 0, "goto": 1}
 
@@ -24,20 +25,32 @@ def answer(arguments: list[str]) -> int | None:
     workspace, run, as_json = values.get("--workspace"), values.get("--run"), "--json" in arguments
     if not operands:
         return show_status(workspace, run, as_json)
-    import_msgspec()
+    import_leanly()
     from milepost.cli.commands.guided import move
 
     return move(workspace, run, operands[0], as_json)
 
 
-def import_msgspec() -> None:
-    """Where `typing_extensions` is installed msgspec loads it, for types that we do not use, in 23 ms."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
+def import_leanly() -> None:
+    """msgspec and pathlib, without what they would load for nothing. `typing_extensions` takes 23 ms, for
+    types that we do not use. The other two are a twentieth of a `goto`, and few commands need them."""
+    stand_ins = {"typing_extensions": None} | {name: _LoadedOnUse(name) for name in ("textwrap", "ipaddress")}
+    absent = {name: stand_in for name, stand_in in stand_ins.items() if name not in sys.modules}
+    sys.modules.update(absent)  # type: ignore[arg-type]
+    try:
+        import pathlib  # noqa: F401
+
+        import msgspec  # noqa: F401
+    finally:
+        for name in absent:
+            sys.modules.pop(name, None)
+
+
+class _LoadedOnUse(ModuleType):
+    def __getattr__(self, attribute: str) -> object:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+        return getattr(__import__(self.__name__), attribute)
 
 
 def show_status(workspace: str | None, run: str | None, as_json: bool) -> int:
