@@ -74,6 +74,19 @@ def test_an_edit_that_cannot_be_meant_says_why(hold, project, old, new, advice):
     assert project.read("a") == "x\nz\nx\n"
 
 
+def test_an_edit_that_is_made_already_is_called_so_and_no_retry_repeats_a_prompt(hold, project):
+    project.write("a", "x\nwrong\n")
+    session = hold(*[act("edit", path="a", old="wrong", new="right")] * 4, FINISH)
+    assert "a has new already, on line 2" in session.shown[2] and "3 times now" in session.shown[4]
+    assert len(set(session.shown)) == len(session.shown)
+
+
+def test_a_change_is_called_untried_until_a_command_has_run(hold, project):
+    write, check = act("write", path="a", content="1"), act("shell", command="true")
+    session = hold(write, check, act("write", path="a", content="2"), FINISH)
+    assert ["No command has run since" in shown for shown in session.shown] == [False, True, False, True]
+
+
 def test_search_leaves_out_what_git_ignores_unless_it_is_named(hold, project):
     project.write(".gitignore", "vendor/")
     project.write("src/é a.py", "x = 1\ndef total():\n")

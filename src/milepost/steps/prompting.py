@@ -91,6 +91,15 @@ def changing(state: str, last: Step | None, observation: str, notices: Sequence[
     return "\n".join([*lines, *(f"Notice: {notice}" for notice in notices if notice)])
 
 
+def refused(refusals: Sequence[str]) -> str:
+    """No two attempts get the same prompt, since that tends to bring the same reply."""
+    if not refusals:
+        return ""
+    times = refusals.count(refusals[-1])
+    again = f" That has happened {times} times now, so reply differently." if times > 1 else ""
+    return f"{refusals[-1]} No part of that reply took effect, not even its patch.{again}"
+
+
 def _signature(tool: Tool) -> str:
     schema = shapes.embeddable(tool.parameters)
     parameters = ", ".join(

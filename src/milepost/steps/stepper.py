@@ -154,7 +154,7 @@ class Stepper:
         notices = [self._last.notice if self._last else "", notice]
         if self._guards.loops and self._repeats.count:
             notices.append(prompting.REPEATED)
-        notices += [f"{refusal} Nothing changed, so send the patch again." for refusal in step.refusals[-1:]]
+        notices.append(prompting.refused(step.refusals))
         limit = self._skill.max_observation
         changing = prompting.changing(compact(state), self._last, step.observation, notices, limit)
         steady, rest = self._view.blocks() if self._view else ([], "")

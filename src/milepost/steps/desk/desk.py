@@ -26,6 +26,7 @@ from milepost.steps.unmasking import refuse_masks, unmasked
 _ONLY_LOOK = ("read", "search", "recall", "finish")
 _MOST_MATCHES, _LONGEST_MATCH, _MOST_CHANGES, _MOST_MENTIONS = 60, 200, 30, 3
 _NO_MATCH = "No line matches. The names of files are not searched."
+_UNPROVED = "No command has run since your last change. If the change is complete, run the checks now."
 
 
 class Edit(Struct, forbid_unknown_fields=True):
@@ -159,6 +160,8 @@ class Desk:
             lines.append(
                 f"Files that you have changed: {listing(self._changes.names(), _MOST_CHANGES) or 'none'}"
             )
+            if self._changes.versions and not self._outcomes.is_current:
+                lines.append(_UNPROVED)
         return self._windows.blocks(), "".join(f"{line}\n" for line in lines)
 
     def memory(self) -> State:

@@ -24,6 +24,9 @@ def replaced(path: str, text: str, old: str, new: str, mask: Mask) -> tuple[str,
         raise ActionError("old is empty. Give the text to replace, or use write for a whole file")
     starts = [match.start() for match in re.finditer(re.escape(old), text)]
     lines = [text.count("\n", 0, start) + 1 for start in starts[:20]]
+    if not starts and new.strip() and text.count(new) == 1:
+        line = text.count("\n", 0, text.index(new)) + 1
+        raise ActionError(f"{path} has new already, on line {line}, and not old. If that is the place, go on")
     if not starts:
         raise ActionError(f"old occurs 0 times in {path}. Copy it exactly{_nearest(mask.text(text), old)}")
     if starts[1:]:

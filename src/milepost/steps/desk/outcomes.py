@@ -47,6 +47,11 @@ class Outcomes:
         if self._is_in_sight and changed is not None:
             self.kept[-1].changed = listing(changed, 5) or "no file"
 
+    @property
+    def is_current(self) -> bool:
+        """Whether a command has run on the files as they are now."""
+        return bool(self.kept) and not self.kept[-1].is_stale
+
     def lines(self) -> list[str]:
         lines = ["Your latest commands:"] if self.kept else []
         for outcome in self.kept:
