@@ -22,6 +22,9 @@ WEIGHTS = ROOT / ".tools/smollm3/Q4_K_M.gguf"
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
 FILES += [f"model-0000{number}-of-00002.safetensors" for number in (1, 2)]
 MAX_OUTPUT = 400
+CONTEXT = 16_384
+EPISODES_AT_ONCE = 3
+"""A CPU writes several replies together much faster than one after another."""
 
 
 def call(*argv, **options):
@@ -44,7 +47,7 @@ def fetch_weights(programs):
 
 
 @contextmanager
-def serving(programs, log):
+def serving(programs, slots, log):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -53,7 +56,8 @@ def serving(programs, log):
     port = int(kept.read_text()) if kept.exists() else port
     kept.write_text(str(port))
     argv = [programs / "llama-server", "--model", WEIGHTS, "--host", "127.0.0.1", "--port", port]
-    argv += ["--ctx-size", 16_384, "--parallel", 1, "--threads", os.cpu_count(), "--reasoning", "off"]
+    argv += ["--ctx-size", CONTEXT * slots, "--parallel", slots, "--threads", os.cpu_count()]
+    argv += ["--reasoning", "off"]
     argv += ["--temp", 0.6, "--top-p", 0.95, "--seed", 1]  # As the model's makers advise. The bench sends 0.
     with log.open("wb") as file:
         server = subprocess.Popen(list(map(str, argv)), stdout=file, stderr=file)
@@ -79,19 +83,18 @@ def main(programs, out, *parts):
     out.mkdir(parents=True, exist_ok=True)
     if not WEIGHTS.exists():
         fetch_weights(programs)
-    with serving(programs, out / "server.log") as url:
-        model = ["--model", "openai:smollm3", "--base-url", url, "--max-output", MAX_OUTPUT]
-        bench = [sys.executable, "-m", "milepost", "bench", "warehouse", "--horizon", 20, "--seeds", 2]
-        bench += ["--runtime", "milepost,skill-state,prompt", "--jobs", 1, "--out", out / "warehouse"]
-        bugs = [sys.executable, ROOT / "benchmarks/field/bugs.py"]
-        commands = {
-            "warehouse": bench,
-            "bugs": [*bugs, out / "bugs"],
-            "tuning": [*bugs, out / "tuning", "--tuning"],
-        }
-        env = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
-        for part in parts or ("warehouse", "bugs"):
-            call(*commands[part], *model, env=env)
+    bench = [sys.executable, "-m", "milepost", "bench", "warehouse", "--horizon", 20, "--seeds", 2]
+    bench += ["--runtime", "milepost,skill-state,prompt", "--out", out / "warehouse"]
+    bugs = [sys.executable, ROOT / "benchmarks/field/bugs.py"]
+    commands = {
+        "warehouse": (EPISODES_AT_ONCE, [*bench, "--jobs", EPISODES_AT_ONCE]),
+        "bugs": (1, [*bugs, out / "bugs"]),
+        "tuning": (1, [*bugs, out / "tuning", "--tuning"]),
+    }
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
+    for slots, argv in map(commands.get, parts or ("warehouse", "bugs")):
+        with serving(programs, slots, out / "server.log") as url:
+            call(*argv, "--model", "openai:smollm3", "--base-url", url, "--max-output", MAX_OUTPUT, env=env)
 
 
 if __name__ == "__main__":
