@@ -12,6 +12,8 @@ STEPS = 3
 """For one event: two searches and an action."""
 _MAX_CHARS = 64_000
 """What the baselines' states may hold. A full warehouse is over the default."""
+_EFFECTS = "\nCode enters each action's outcome in the state. Patch only other news, or else send {}."
+"""A model that is not told so records the outcome too, and its mistakes stay beside the right entries."""
 
 
 class Stepped(Runtime):
@@ -19,7 +21,7 @@ class Stepped(Runtime):
         super().__init__(setup)
         environment = setup.environment
         skill = Skill(
-            environment.instructions,
+            environment.instructions + ("" if "effects" in setup.options.without else _EFFECTS),
             schema=environment.schema,
             state=environment.state,
             tools=[self._tool(name, words) for name, words in environment.actions.items()],
