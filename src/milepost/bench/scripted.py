@@ -47,7 +47,7 @@ class ScriptedModel:
         known = self._known(state, text)
         label, event, after = re.findall(r"(?s)(Event \d+): ([^\n]*)(.*)", text[text.rindex("Event ") :])[0]
         # The same event slips in the same way in every runtime, and a retry draws again.
-        complaint = "".join(re.findall(r"(?m)^(?:Error: .*|Notice: .*again\.)$", after))
+        complaint = "".join(re.findall(r"(?m)^(?:Error: .*|Notice: .*took effect.*)$", after))
         random = Random(f"{self.seed} {label} {complaint}")
         slips = random.random() < self.slips
         command = self.environment.decide(known, event, random)
