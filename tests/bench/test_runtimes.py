@@ -1,4 +1,6 @@
+import re
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +11,7 @@ from milepost.bench.runner import ENVIRONMENTS, Bench
 from milepost.bench.runtimes.compressed import load_compressor
 from milepost.bench.scripted import ScriptedModel
 from milepost.learn.statistics import interval
-from milepost.steps.models import CacheRules, Prompt
+from milepost.steps.models import CacheRules, Habits, Prompt
 from milepost.steps.models.providers import PROVIDERS
 
 
@@ -133,6 +135,27 @@ def test_from_50_steps_on_a_cached_transcript_costs_more(provider):
 def test_no_runtime_asks_a_model_that_thinks_for_its_reasoning(prompts, price_as, asked):
     results("prompt stateful skill-state", 1, price_as=price_as)
     assert ["reason" in f"{prompt.fixed}{prompt.schema}".lower() for prompt in prompts] == [asked] * 3
+
+
+@pytest.mark.parametrize("reply", ['{"reasoning": "Action: Wait", "action": "%s"}', "Action: %s"])
+def test_a_transcript_is_held_to_a_shape_where_milepost_is(monkeypatch, reply):
+    complete, schemas = ScriptedModel.complete, []
+
+    def local(self, prompt, tick):
+        schemas.append(prompt.schema)
+        completion = complete(self, prompt)
+        return replace(completion, text=reply % completion.text.rpartition("Action: ")[2])
+
+    monkeypatch.setattr(ScriptedModel, "complete", local)
+    monkeypatch.setattr("milepost.bench.runner.habits_for", lambda prices: Habits())
+    assert results("prompt", 5)[0].score == 1
+    pattern = schemas[0]["properties"]["action"]["pattern"]
+    assert re.search(pattern, "Ship item_1 shelf_0") and not re.search(pattern, "Ship item_1")
+
+
+def test_the_policy_draws_again_when_a_guard_refuses_its_slip():
+    (ours,) = results("milepost", 200, seeds=5, slips=0.05)
+    assert ours.errors["guard"] and "no_action" not in ours.errors
 
 
 def test_the_interval_is_wilsons():

@@ -11,6 +11,7 @@ from milepost.bench.meter import Meter
 from milepost.bench.options import Options
 from milepost.core.replies import ReplyError
 from milepost.core.working_state import PatchError
+from milepost.steps import shapes
 from milepost.steps.guards import Guards
 from milepost.steps.models import Prompt
 from milepost.steps.skill import State
@@ -57,6 +58,17 @@ class Baseline(Runtime):
     def asked(self) -> str:
         opening = "Reply with" if self.setup.model.habits.thinks else "Reason step by step, then end with"
         return f"{opening} {self.request}"
+
+    def asked_as_json(self, fields: str = "") -> str:
+        reasoning = "" if self.setup.model.habits.thinks else '"reasoning":"...",'
+        return f'Reply with one JSON object:\n{{{reasoning}{fields}"action":"<the action>"}}'
+
+    def shape(self, **fields: dict[str, Any]) -> dict[str, Any]:
+        """Of that object, as strict about its action as Milepost's is."""
+        actions = self.setup.environment.actions
+        pattern = "|".join(name + " [A-Za-z0-9_]+" * len(words) for name, words in actions.items())
+        reasoning = {} if self.setup.model.habits.thinks else {"reasoning": {"type": "string"}}
+        return shapes.closed(reasoning | fields | {"action": {"type": "string", "pattern": f"^({pattern})$"}})
 
     def handle(self, observation: str) -> None:
         shown = observation

@@ -17,6 +17,7 @@ _MERGING = "It merges into the state at any depth: omitted keys stay, and null d
 
 class Stateful(Transcript):
     only_grows = False
+    only_acts = False
     request = (
         "two lines:\nStateUpdate: <a JSON object>\nAction: <the action>\n"
         f"The update holds only changes. {_MERGING}"
@@ -41,22 +42,13 @@ class SkillState(Baseline):
     """The schema is its only guard. Its replies are held to their shape wherever Milepost's are."""
 
     def asked(self) -> str:
-        reasoning = "" if self.setup.model.habits.thinks else '"reasoning":"...",'
-        return (
-            f'Reply with one JSON object:\n{{{reasoning}"state_patch":{{...}},"action":"<the action>"}}\n'
-            f"You see only the state and the latest observation. The patch holds only changes. {_MERGING}"
-        )
+        request = self.asked_as_json('"state_patch":{...},')
+        sight = "You see only the state and the latest observation."
+        return f"{request}\n{sight} The patch holds only changes. {_MERGING}"
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        actions = (name + " [A-Za-z0-9_]+" * len(words) for name, words in setup.environment.actions.items())
-        self.schema = shapes.closed(
-            {
-                **({} if setup.model.habits.thinks else {"reasoning": {"type": "string"}}),
-                "state_patch": shapes.of_patch(setup.environment.schema),
-                "action": {"type": "string", "pattern": f"^({'|'.join(actions)})$"},
-            }
-        )
+        self.schema = self.shape(state_patch=shapes.of_patch(setup.environment.schema))
         self.fixed += f"\nState schema: {compact(setup.environment.schema)}"
         self.state = setup.environment.state
         self._result = ""

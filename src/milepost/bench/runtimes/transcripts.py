@@ -1,9 +1,19 @@
 """Runtimes that show past turns: all of them, the newest, or a summary of the older ones."""
 
+from contextlib import suppress
 from itertools import accumulate
 
+from msgspec import Struct
+
+from milepost.bench.environment import Command
 from milepost.bench.runtimes.base import Baseline, Setup
+from milepost.core.extraction import parse_reply
+from milepost.core.replies import ReplyError
 from milepost.steps.models import Prompt
+
+
+class _Acting(Struct):
+    action: str
 
 
 class Transcript(Baseline):
@@ -11,10 +21,24 @@ class Transcript(Baseline):
 
     only_grows = True
     """Each prompt begins with the turns of the one before, so that marking them for caching pays."""
+    only_acts = True
+    """Its replies hold nothing but reasoning and an action."""
 
     def __init__(self, setup: Setup) -> None:
+        # Left free where Milepost's replies are held to a shape, a small model runs on past its action.
+        self._shaped = self.only_acts and not setup.model.habits.calls_functions
         super().__init__(setup)
+        self.schema = self.shape() if self._shaped else None
         self.turns: list[str] = []
+
+    def asked(self) -> str:
+        return self.asked_as_json() if self._shaped else super().asked()
+
+    def accept(self, reply: str) -> Command:
+        if self._shaped:
+            with suppress(ReplyError):  # A server may have refused the schema.
+                return self.command(parse_reply(reply, _Acting).action)
+        return super().accept(reply)
 
     def changing(self, observation: str) -> str:
         latest = f"Latest Observation:\n{observation}"
