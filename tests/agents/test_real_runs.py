@@ -111,6 +111,6 @@ def test_bugs_are_fixed_over_several_rounds(tmp_path, worker, judge):
     status = json.loads(call(milepost, "status", "--json"))
     assert (status["status"], status["rounds"]) == ("done", len(ROUNDS))
     assert [(entry["status"], entry["fresh"]) for entry in status["requirements"]] == [("verified", True)] * 2
-    for kind, tokens in USAGE.items():
-        assert status["usage"][f"{kind}_tokens"] == tokens * len(server.requests)
+    for kind in ("input", "cached", "output"):
+        assert status["usage"][f"{kind}_tokens"] == USAGE[kind] * len(server.requests)
     assert status["usage"]["cost_usd"] > 0
