@@ -158,5 +158,11 @@ def test_the_policy_draws_again_when_a_guard_refuses_its_slip():
     assert ours.errors["guard"] and "no_action" not in ours.errors
 
 
+def test_the_model_is_told_of_effects_only_while_they_are_on(prompts):
+    results("milepost", 1)
+    results("milepost", 1, without=("effects",))
+    assert ["Code enters each action's outcome" in prompt.fixed for prompt in prompts] == [True, False]
+
+
 def test_the_interval_is_wilsons():
     assert interval(0.8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
