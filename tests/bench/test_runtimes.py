@@ -10,8 +10,9 @@ from milepost.bench.options import Options
 from milepost.bench.runner import ENVIRONMENTS, Bench
 from milepost.bench.runtimes.compressed import load_compressor
 from milepost.bench.scripted import ScriptedModel
+from milepost.core.usage import Usage
 from milepost.learn.statistics import interval
-from milepost.steps.models import CacheRules, Habits, Prompt
+from milepost.steps.models import CacheRules, Completion, Habits, Prompt
 from milepost.steps.models.providers import PROVIDERS
 
 
@@ -151,6 +152,28 @@ def test_a_transcript_is_held_to_a_shape_where_milepost_is(monkeypatch, reply):
     assert results("prompt", 5)[0].score == 1
     pattern = schemas[0]["properties"]["action"]["pattern"]
     assert re.search(pattern, "Ship item_1 shelf_0") and not re.search(pattern, "Ship item_1")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ('{"action": "Fly away"}', "the action must be one of"),
+        ('{"move": "Wait"}', "missing required field `action`"),
+        ('{"action": "Wait"', "JSON object is malformed"),
+        ("I will wait.", "holds no JSON object"),
+    ],
+)
+def test_a_transcript_asked_for_json_is_told_what_was_wrong_with_it(monkeypatch, reply, cause):
+    shown = []
+
+    def local(self, prompt, tick):
+        shown.append(prompt.changing)
+        return Completion(reply, Usage())
+
+    monkeypatch.setattr(ScriptedModel, "complete", local)
+    monkeypatch.setattr("milepost.bench.runner.habits_for", lambda prices: Habits())
+    results("prompt", 1)
+    assert cause in shown[1].rpartition("Error:")[2]
 
 
 def test_the_policy_draws_again_when_a_guard_refuses_its_slip():

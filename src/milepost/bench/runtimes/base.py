@@ -18,6 +18,7 @@ from milepost.steps.skill import State
 from milepost.steps.tools import ActionError
 
 ATTEMPTS = Guards().attempts
+ACTION_LINE = re.compile(r"(?m)^\W*Action\W*:(.*)$")
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Baseline(Runtime):
 
     def accept(self, reply: str) -> Command:
         """Take in a reply, and give its action. Raises ReplyError or PatchError."""
-        if not (lines := re.findall(r"(?m)^\W*Action\W*:(.*)$", reply)):
+        if not (lines := ACTION_LINE.findall(reply)):
             raise ReplyError("the reply has no Action line.")
         return self.command(lines[-1])
 

@@ -1,12 +1,11 @@
 """Runtimes that show past turns: all of them, the newest, or a summary of the older ones."""
 
-from contextlib import suppress
 from itertools import accumulate
 
 from msgspec import Struct
 
 from milepost.bench.environment import Command
-from milepost.bench.runtimes.base import Baseline, Setup
+from milepost.bench.runtimes.base import ACTION_LINE, Baseline, Setup
 from milepost.core.extraction import parse_reply
 from milepost.core.replies import ReplyError
 from milepost.steps.models import Prompt
@@ -36,8 +35,11 @@ class Transcript(Baseline):
 
     def accept(self, reply: str) -> Command:
         if self._shaped:
-            with suppress(ReplyError):  # A server may have refused the schema.
+            try:
                 return self.command(parse_reply(reply, _Acting).action)
+            except ReplyError:
+                if not ACTION_LINE.search(reply):  # Which a model may write if its server ignores the schema.
+                    raise
         return super().accept(reply)
 
     def changing(self, observation: str) -> str:
