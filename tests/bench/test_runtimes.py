@@ -154,6 +154,14 @@ def test_a_transcript_is_held_to_a_shape_where_milepost_is(monkeypatch, reply):
     assert re.search(pattern, "Ship item_1 shelf_0") and not re.search(pattern, "Ship item_1")
 
 
+@pytest.mark.parametrize(("runtime", "shaped"), [("prompt", True), ("stateful", False)])
+def test_a_transcript_is_asked_for_json_just_when_it_is_held_to_it(monkeypatch, prompts, runtime, shaped):
+    monkeypatch.setattr("milepost.bench.runner.habits_for", lambda prices: Habits())
+    results(runtime, 1)
+    assert ("Reply with one JSON object" in prompts[0].fixed) == shaped
+    assert (prompts[0].schema is not None) == shaped
+
+
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
